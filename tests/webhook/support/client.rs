@@ -145,7 +145,10 @@ pub struct Reply {
 impl Client {
     pub fn send(&mut self, method: &str, path: &str, media: &str, body: impl Into<Body>) -> anyhow::Result<Reply> {
         let request = Request::builder().method(method).uri(format!("https://porteiro{path}"));
-        let request = request.header(header::CONTENT_TYPE, media).body(body.into())?;
+        self.exchange(request.header(header::CONTENT_TYPE, media).body(body.into())?)
+    }
+
+    pub fn exchange(&mut self, request: Request<Body>) -> anyhow::Result<Reply> {
         let exchange = async {
             let response = match &mut self.sender {
                 Sender::Http1(sender) => {

@@ -1,0 +1,129 @@
+//! `porteiro check` against `dryRun=All&fieldValidation=Strict`. `OBJECTS` and `SEED` set the run.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::generator::{Generator, Mutant};
+use super::verdict::Verdict;
+use crate::support::cluster::Cluster;
+use crate::support::objects::group_and_version;
+use crate::support::process::{eventually, parse_yaml, repository};
+use crate::support::setting;
+
+const CRD: &str = "tests/fixtures/apiserver/crd.yaml";
+const BATCH: u64 = 2000;
+
+fn read(path: &str) -> Vec<Value> {
+    parse_yaml(&fs::read_to_string(repository(path)).unwrap())
+}
+
+fn schema_of<'s>(object: &Value, definitions: &'s Value, crd: &'s Value) -> &'s Value {
+    if object["kind"] == crd["spec"]["names"]["kind"] {
+        return &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    }
+    let (group, version) = group_and_version(object["apiVersion"].as_str().unwrap());
+    let wanted = json!([{"group": group, "version": version, "kind": object["kind"]}]);
+    definitions
+        .as_object()
+        .unwrap()
+        .values()
+        .find(|schema| schema["x-kubernetes-group-version-kind"] == wanted)
+        .unwrap()
+}
+
+fn check(cluster: &Cluster, objects: impl Iterator<Item = Value>) -> Vec<Verdict> {
+    cluster.sandbox.write("objects.json", &objects.map(|object| format!("{object}\n")).collect::<String>());
+    let line = format!("check objects.json -o json --unknown-kinds ignore --crds {}", repository(CRD));
+    let report = cluster.sandbox.run(&line).json();
+    assert_eq!(report["errors"], json!([]));
+    report["results"].as_array().unwrap().iter().map(Verdict::of_porteiro).collect()
+}
+
+#[derive(Default)]
+struct Tally {
+    kinds: BTreeSet<String>,
+    compared: usize,
+    set_aside: usize,
+    refused: usize,
+    false_denials: usize,
+    silent_passes: usize,
+    /// Refused by both, with a field named by the server.
+    located: usize,
+    misplaced: usize,
+    /// A line of JSON each.
+    disagreements: String,
+}
+
+impl Tally {
+    fn add(&mut self, mutant: &Mutant, server: Option<&Verdict>, ours: &Verdict) {
+        let Some(server) = server else { return self.set_aside += 1 };
+        self.kinds.insert(mutant.object["kind"].to_string());
+        self.compared += 1;
+        self.refused += usize::from(server.is_refusal);
+        self.located += usize::from(ours.is_refusal && !server.fields.is_empty());
+        let (count, fault) = match (server.is_refusal, ours.is_refusal) {
+            (false, true) => (&mut self.false_denials, "false denial"),
+            (true, false) => (&mut self.silent_passes, "silent pass"),
+            (true, true) if !server.fields.is_empty() && !ours.points_where(server) => {
+                (&mut self.misplaced, "other field")
+            }
+            _ => return,
+        };
+        *count += 1;
+        let Mutant { object, change, .. } = mutant;
+        let line = json!({"fault": fault, "change": change, "server": server.reasons, "porteiro": ours.reasons, "object": object});
+        self.disagreements += &format!("{line}\n");
+    }
+}
+
+#[test]
+#[ignore = "needs tools/with-cluster"]
+fn changed_objects_get_the_servers_verdict() {
+    let cluster = Cluster::take();
+    let crd = read(CRD).remove(0);
+    cluster.admin.ensure(&crd);
+    let valid = [read("tests/fixtures/apiserver/valid.yaml"), read("tests/fixtures/apiserver/variants.yaml")].concat();
+    for (object, ours) in valid.iter().zip(check(&cluster, valid.iter().cloned())) {
+        eventually("the kind is served", || cluster.admin.dry_run(object).status != 404);
+        cluster.admin.dry_run(object).succeeds();
+        assert!(!ours.is_refusal, "{}", ours.reasons);
+    }
+
+    let definitions = cluster.admin.read("/openapi/v2").succeeds()["definitions"].take();
+    let valid = valid.iter().map(|object| (object.clone(), schema_of(object, &definitions, &crd)));
+    let mut generator = Generator::new(setting("SEED", 1), &definitions, valid.collect());
+    let mut tally = Tally::default();
+    for _ in 0..setting("OBJECTS", 4000).div_ceil(BATCH) {
+        let ask = |_| {
+            let mutant = generator.next();
+            let outcome = cluster.admin.dry_run(&mutant.object);
+            if outcome.is_success() {
+                generator.keep(&mutant);
+            }
+            (mutant, Verdict::of_server(&outcome))
+        };
+        let asked: Vec<_> = (0..BATCH).map(ask).collect();
+        let ours = check(&cluster, asked.iter().map(|(mutant, _)| mutant.object.clone()));
+        assert_eq!(ours.len(), asked.len());
+        asked.iter().zip(&ours).for_each(|((mutant, server), ours)| tally.add(mutant, server.as_ref(), ours));
+    }
+
+    let Tally { kinds, compared, set_aside, refused, false_denials, silent_passes, located, misplaced, disagreements } =
+        tally;
+    let list = format!("{}/disagreements.jsonl", env!("CARGO_TARGET_TMPDIR"));
+    fs::write(&list, disagreements).unwrap();
+    let percent_without = |faults: usize, all: usize| 100.0 * (all - faults) as f64 / all as f64;
+    let (agreed, placed) =
+        (percent_without(false_denials + silent_passes, compared), percent_without(misplaced, located));
+    println!(
+        "{compared} objects of {} kinds, {refused} of them refused by the server; {set_aside} more rest on the cluster's state\n\
+         {agreed:.2}% agree, with {false_denials} false denials and {silent_passes} silent passes\n\
+         {placed:.2}% of {located} refusals are at a field that the server named\n\
+         the disagreements are in {list}",
+        kinds.len(),
+    );
+    assert!(kinds.len() >= 30 && refused > compared / 4 && refused < compared * 3 / 4, "the sample is lopsided");
+    assert!(false_denials == 0 && agreed >= 99.0 && placed >= 97.0);
+}

@@ -1,0 +1,66 @@
+//! The API server's answer and porteiro's findings, in one form.
+
+use regex::Regex;
+use serde_json::Value;
+use std::sync::LazyLock;
+
+use crate::support::api::Outcome;
+
+/// Refusals that rest on what a cluster holds or how it is set up, which no file can tell.
+const CLUSTER_STATE: [&str; 9] = [
+    "error looking up service account",
+    "no PriorityClass with name",
+    "pod rejected: RuntimeClass",
+    "failed to allocate IP",
+    "provided port is not in the valid range",
+    "provided port is already allocated",
+    "not configured on this cluster",
+    "this cluster is not configured for dual-stack",
+    "already exists",
+];
+
+#[derive(Default)]
+pub struct Verdict {
+    pub is_refusal: bool,
+    /// As lists of names and indexes.
+    pub fields: Vec<Vec<String>>,
+    pub reasons: String,
+}
+
+impl Verdict {
+    /// `None` if the answer rests on the cluster's state.
+    pub fn of_server(outcome: &Outcome) -> Option<Verdict> {
+        static UNKNOWN_FIELD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)""#).unwrap());
+        let message = outcome.message();
+        if CLUSTER_STATE.iter().any(|cause| message.contains(cause)) {
+            return None;
+        }
+        let causes = outcome.body["details"]["causes"].as_array().into_iter().flatten();
+        let named = causes.filter_map(|cause| cause["field"].as_str()).filter(|field| *field != "<nil>");
+        let unknown = UNKNOWN_FIELD.captures_iter(message).map(|found| found.get(1).unwrap().as_str());
+        let fields = named.chain(unknown).map(steps).collect();
+        Some(Verdict { is_refusal: !outcome.is_success(), fields, reasons: message.to_owned() })
+    }
+
+    /// From a result of `check -o json`.
+    pub fn of_porteiro(result: &Value) -> Verdict {
+        let mut verdict = Verdict { is_refusal: result["allowed"] == false, ..Verdict::default() };
+        for finding in result["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "deny") {
+            let [rule, path, message] =
+                ["rule", "path", "message"].map(|key| finding[key].as_str().unwrap_or_default());
+            verdict.fields.push(steps(path));
+            verdict.reasons += &format!("[{rule}] {path}: {message}. ");
+        }
+        verdict
+    }
+
+    /// Whether a finding is at a field that the server named, or inside one.
+    pub fn points_where(&self, server: &Verdict) -> bool {
+        self.fields.iter().any(|ours| server.fields.iter().any(|named| ours.starts_with(named)))
+    }
+}
+
+/// The server writes a map's key as `[key]` or as `.key`.
+fn steps(path: &str) -> Vec<String> {
+    path.split(['.', '[', ']']).filter(|step| !step.is_empty()).map(str::to_owned).collect()
+}

@@ -1,0 +1,6 @@
+//! The built binary against a real kube-apiserver and kube-controller-manager:
+//!
+//!     cargo test --no-run && tools/with-cluster cargo test --test cluster -- --ignored
+
+mod differential;
+mod support;

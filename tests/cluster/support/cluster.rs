@@ -1,0 +1,99 @@
+//! The one cluster, which tests take in turn, since a registration applies to all of it.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::{Value, json};
+
+use super::api::Api;
+use super::client::Endpoint;
+use super::objects::{self, config_map, in_namespace};
+use super::process::{Finished, Sandbox, Server, eventually, parse_yaml};
+
+pub const ADMISSION: &str = "/apis/admissionregistration.k8s.io";
+
+pub struct Cluster {
+    pub admin: Api,
+    pub sandbox: Sandbox,
+    _turn: MutexGuard<'static, ()>,
+}
+
+/// Never `KUBECONFIG`, which may name a cluster that matters.
+pub fn file(name: &str) -> PathBuf {
+    let folder = std::env::var_os("TEST_CLUSTER").expect("run this test under tools/with-cluster");
+    PathBuf::from(folder).join(name)
+}
+
+/// A new connection.
+pub fn admin() -> Api {
+    let [authorities, token] = ["apiserver.crt", "admin.token"].map(|name| fs::read_to_string(file(name)).unwrap());
+    Api::connect(Endpoint { address: ([127, 0, 0, 1], 6443).into(), authorities, identity: None }, &token)
+}
+
+impl Cluster {
+    /// With nothing left of an earlier test's admission control. The sandbox has `admin.kubeconfig`.
+    pub fn take() -> Cluster {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let cluster = Cluster { admin: admin(), sandbox: Sandbox::new(), _turn };
+        fs::copy(file("admin.kubeconfig"), cluster.sandbox.path("admin.kubeconfig")).unwrap();
+        cluster.remove_admission_control();
+        cluster
+    }
+
+    pub fn remove_admission_control(&self) {
+        for resource in [
+            "v1/validatingwebhookconfigurations",
+            "v1/mutatingwebhookconfigurations",
+            "v1/validatingadmissionpolicybindings",
+            "v1/validatingadmissionpolicies",
+            "v1beta1/mutatingadmissionpolicybindings",
+            "v1beta1/mutatingadmissionpolicies",
+        ] {
+            self.admin.call("DELETE", &format!("{ADMISSION}/{resource}"), &Value::Null).succeeds();
+        }
+        let probe = in_namespace("default", config_map("probe", json!({})));
+        eventually("no webhook is called", || self.admin.dry_run(&probe).is_success());
+    }
+
+    /// A namespace in which Pods can be created.
+    pub fn add_namespace(&self, name: &str, labels: Value) {
+        self.admin.ensure(&objects::namespace(name, labels));
+        let account = format!("/api/v1/namespaces/{name}/serviceaccounts/default");
+        eventually("the namespace has its ServiceAccount", || self.admin.read(&account).is_success());
+    }
+
+    /// `line` is kubectl's arguments, with blanks between.
+    pub fn kubectl(&self, line: &str) -> Finished {
+        let arguments = ["--kubeconfig", "admin.kubeconfig"].into_iter().chain(line.split_whitespace());
+        self.sandbox.spawn("kubectl", &arguments.collect::<Vec<_>>()).finish()
+    }
+
+    /// What `porteiro manifests` prints with these flags.
+    pub fn manifests(&self, flags: &str) -> Vec<Value> {
+        parse_yaml(&self.sandbox.run(&format!("manifests {flags}")).exits(0).stdout)
+    }
+
+    pub fn apply(&self, objects: &[Value]) -> Finished {
+        self.sandbox.write("applied.yaml", &objects::stream(objects));
+        self.kubectl("apply -f applied.yaml").exits(0)
+    }
+
+    /// Starts porteiro with these flags for its rules, and registers it with `failurePolicy: Fail`.
+    pub fn guard(&self, rules: &str) -> Server {
+        let server = self.sandbox.serve(&format!("--kubeconfig admin.kubeconfig {rules}"));
+        let (address, ca) = (server.address, server.development_ca.display());
+        self.apply(
+            &self.manifests(&format!("--registration-only --mode deny --url https://{address} --ca-file {ca} {rules}")),
+        );
+        let probe = in_namespace("default", objects::velero_instance(json!({})));
+        eventually("both webhooks are called", || {
+            let _ = self.admin.dry_run(&probe);
+            ["webhook=validate", "webhook=mutate"]
+                .iter()
+                .all(|label| server.metric("admission_requests_total", &[label]) > 0.0)
+        });
+        server
+    }
+}
