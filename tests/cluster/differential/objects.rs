@@ -85,11 +85,11 @@ fn changed_objects_get_the_servers_verdict() {
     let crd = read(CRD).remove(0);
     cluster.admin.ensure(&crd);
     let valid = [read("tests/fixtures/apiserver/valid.yaml"), read("tests/fixtures/apiserver/variants.yaml")].concat();
-    for (object, ours) in valid.iter().zip(check(&cluster, valid.iter().cloned())) {
+    let refusals = valid.iter().zip(check(&cluster, valid.iter().cloned())).map(|(object, ours)| {
         eventually("the kind is served", || cluster.admin.dry_run(object).status != 404);
-        cluster.admin.dry_run(object).succeeds();
-        assert!(!ours.is_refusal, "{}", ours.reasons);
-    }
+        ours.reasons + cluster.admin.dry_run(object).message()
+    });
+    assert_eq!(refusals.filter(|reasons| !reasons.is_empty()).collect::<Vec<_>>(), [""; 0]);
 
     let definitions = cluster.admin.read("/openapi/v2").succeeds()["definitions"].take();
     let valid = valid.iter().map(|object| (object.clone(), schema_of(object, &definitions, &crd)));
