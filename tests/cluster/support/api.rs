@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use http::{Request, header};
+use http::{HeaderMap, Request, header};
 use serde_json::{Value, json};
 
-use super::client::{Client, Endpoint, Protocol};
+use super::client::{Client, Endpoint, Protocol, Reply};
 use super::process::{assert_has, eventually};
 
 const JSON: &str = "application/json";
@@ -44,7 +44,10 @@ impl Api {
         }
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let request = request.header(header::ACCEPT, JSON).header(header::CONTENT_TYPE, media);
-        let reply = self.connection.borrow_mut().exchange(request.body(body.into()).unwrap()).unwrap();
+        let reply = self.connection.borrow_mut().exchange(request.body(body.into()).unwrap());
+        // The server resets the stream when an object makes its validation panic.
+        let reply =
+            reply.unwrap_or_else(|error| Reply { status: 0, headers: HeaderMap::new(), body: format!("{error:#}") });
         let warnings = reply.headers.get_all(header::WARNING).iter();
         Outcome {
             status: reply.status,
@@ -130,6 +133,7 @@ impl Api {
 #[must_use]
 #[derive(Debug)]
 pub struct Outcome {
+    /// 0 if there was no answer.
     pub status: u16,
     pub body: Value,
     /// A line each.
