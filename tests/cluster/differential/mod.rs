@@ -1,5 +1,6 @@
 //! The same input to the API server and to porteiro, and a list of where they disagree.
 
+mod cel;
 mod generator;
 mod objects;
 mod samples;

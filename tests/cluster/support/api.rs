@@ -51,9 +51,7 @@ impl Api {
         let warnings = reply.headers.get_all(header::WARNING).iter();
         Outcome {
             status: reply.status,
-            warnings: warnings
-                .map(|line| String::from_utf8_lossy(line.as_bytes()).replace("\\\"", "\"") + "\n")
-                .collect(),
+            warnings: warnings.map(|line| unquoted(&String::from_utf8_lossy(line.as_bytes())) + "\n").collect(),
             body: serde_json::from_str(&reply.body).unwrap_or_else(|_| json!({"message": reply.body})),
         }
     }
@@ -128,6 +126,12 @@ impl Api {
     pub fn await_absent(&self, object: &Value) {
         eventually(&format!("{} is gone", self.path(object)), || self.get(object).status == 404);
     }
+}
+
+/// The text of a `Warning` header.
+fn unquoted(header: &str) -> String {
+    let quoted = header.trim_start_matches("299 - \"").strip_suffix('"').unwrap();
+    quoted.split("\\\\").map(|part| part.replace("\\\"", "\"")).collect::<Vec<_>>().join("\\")
 }
 
 #[must_use]

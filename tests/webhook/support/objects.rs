@@ -94,7 +94,7 @@ pub fn rule(api_version: &str, resource: &str, operations: &[&str]) -> Value {
 pub struct Policy {
     name: String,
     pub spec: Value,
-    binding: Value,
+    pub binding: Value,
 }
 
 impl Policy {
@@ -122,15 +122,16 @@ impl Policy {
             .with_param("v1", "ConfigMap")
     }
 
-    pub fn yaml(&self) -> String {
-        let document = |kind: &str, spec: &Value| {
+    /// The policy and its binding.
+    pub fn documents(&self) -> [Value; 2] {
+        [("ValidatingAdmissionPolicy", &self.spec), ("ValidatingAdmissionPolicyBinding", &self.binding)].map(|(kind, spec)| {
             let metadata = json!({"name": self.name});
             json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": metadata, "spec": spec})
-        };
-        stream(&[
-            document("ValidatingAdmissionPolicy", &self.spec),
-            document("ValidatingAdmissionPolicyBinding", &self.binding),
-        ])
+        })
+    }
+
+    pub fn yaml(&self) -> String {
+        stream(&self.documents())
     }
 }
 
