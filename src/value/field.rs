@@ -1,10 +1,9 @@
 //! A cursor into an object that knows its own path, so that no rule builds path strings.
 
-use std::collections::HashMap;
 use std::ops::Deref;
 use std::ptr;
 
-use super::{FieldPath, NULL, Segment, Value};
+use super::{FieldPath, Map, NULL, Segment, Value};
 
 /// How many names below the last existing value a path keeps.
 const MAX_ABSENT: usize = 3;
@@ -118,8 +117,31 @@ fn search<'v>(from: &'v Value<'v>, target: &'v Value<'v>, positions: &mut Vec<us
 #[derive(Default)]
 pub struct Locator {
     searches: usize,
-    /// From a value's address to its parent's, and its position there.
-    parents: HashMap<usize, (usize, usize)>,
+    /// In the order of their children's addresses.
+    parents: Vec<Parent>,
+}
+
+/// A list or a map. Its children lie evenly spaced in memory, so one entry finds them all.
+struct Parent {
+    address: usize,
+    first_child: usize,
+    spacing: u32,
+    children: u32,
+}
+
+impl Parent {
+    fn of(value: &Value<'_>) -> Option<Parent> {
+        let mut children = value.children().map(address);
+        let first_child = children.next()?;
+        let spacing = children.next().map_or(1, |second| second - first_child) as u32;
+        let children = value.as_map().map_or(value.items().len(), Map::len) as u32;
+        Some(Parent { address: address(value), first_child, spacing, children })
+    }
+
+    fn position(&self, child: usize) -> Option<usize> {
+        let (offset, spacing) = (child - self.first_child, self.spacing as usize);
+        Some(offset / spacing).filter(|position| offset.is_multiple_of(spacing) && *position < self.children as usize)
+    }
 }
 
 impl Locator {
@@ -132,7 +154,6 @@ impl Locator {
         }
         self.searches += 1;
         if self.searches.is_multiple_of(Self::SEARCHES_BEFORE_INDEX) {
-            self.parents.clear();
             self.index(field.root);
         }
         field.path()
@@ -141,18 +162,29 @@ impl Locator {
     fn indexed_path(&self, field: Field<'_>) -> Option<FieldPath> {
         let mut positions = Vec::new();
         let mut at = address(field.nearest);
-        while let Some(&(parent, position)) = self.parents.get(&at) {
+        while let Some(parent) = self.parents[..self.parents.partition_point(|parent| parent.first_child <= at)].last()
+            && let Some(position) = parent.position(at)
+        {
             positions.push(position);
-            at = parent;
+            at = parent.address;
         }
         field.path_through(&positions)
     }
 
-    fn index<'v>(&mut self, value: &'v Value<'v>) {
-        for (position, child) in value.children().enumerate() {
-            self.parents.insert(address(child), (address(value), position));
-            self.index(child);
-        }
+    fn index(&mut self, root: &Value<'_>) {
+        let mut count = 0;
+        each_parent(root, &mut |_| count += 1);
+        self.parents.clear();
+        self.parents.reserve_exact(count);
+        each_parent(root, &mut |parent| self.parents.push(parent));
+        self.parents.sort_unstable_by_key(|parent| parent.first_child);
+    }
+}
+
+fn each_parent(value: &Value<'_>, visit: &mut impl FnMut(Parent)) {
+    if let Some(parent) = Parent::of(value) {
+        visit(parent);
+        value.children().for_each(|child| each_parent(child, visit));
     }
 }
 

@@ -17,7 +17,14 @@ pub fn parse_json(text: &str) -> serde_json::Result<Value<'_>> {
 
 /// As [`parse_json`], but the field that `unread` leads to may be left as a string of its JSON text.
 pub fn parse_json_leaving<'t>(text: &'t str, unread: &[&str]) -> serde_json::Result<Value<'t>> {
-    super::scan::scan(text, unread).map_or_else(|| parse_with_serde(text), Ok)
+    super::scan::scan(text, unread).map_or_else(|| find_error(text).and_then(|()| parse_with_serde(text)), Ok)
+}
+
+/// Builds nothing, since serde's vectors have spare room that makes a tree up to four times the quick reader's.
+pub(super) fn find_error(text: &str) -> serde_json::Result<()> {
+    let mut reader = reader(text);
+    Nested { depth: 0, keeps_children: false }.deserialize(&mut reader)?;
+    reader.end()
 }
 
 pub(super) fn parse_with_serde(text: &str) -> serde_json::Result<Value<'_>> {
@@ -86,18 +93,21 @@ impl Serialize for Value<'_> {
 
 impl<'de> Deserialize<'de> for Value<'de> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Nested(0).deserialize(input)
+        Nested { depth: 0, keeps_children: true }.deserialize(input)
     }
 }
 
-/// Reads a value that is inside this many lists and maps.
+/// Reads a value that is inside `depth` lists and maps.
 #[derive(Clone, Copy)]
-struct Nested(usize);
+struct Nested {
+    depth: usize,
+    keeps_children: bool,
+}
 
 impl Nested {
     fn deeper<E: de::Error>(self) -> Result<Nested, E> {
-        if self.0 < MAX_DEPTH {
-            Ok(Nested(self.0 + 1))
+        if self.depth < MAX_DEPTH {
+            Ok(Nested { depth: self.depth + 1, ..self })
         } else {
             Err(E::custom(format_args!("nested deeper than the limit of {MAX_DEPTH} levels")))
         }
@@ -151,7 +161,9 @@ impl<'de> Visitor<'de> for Nested {
         let inner = self.deeper()?;
         let mut items = Vec::new();
         while let Some(item) = input.next_element_seed(inner)? {
-            items.push(item);
+            if self.keeps_children {
+                items.push(item);
+            }
         }
         Ok(Value::List(items))
     }
@@ -160,7 +172,10 @@ impl<'de> Visitor<'de> for Nested {
         let inner = self.deeper()?;
         let mut map = Map::default();
         while let Some(Key(key)) = input.next_key()? {
-            map.insert(key, input.next_value_seed(inner)?);
+            let value = input.next_value_seed(inner)?;
+            if self.keeps_children {
+                map.insert(key, value);
+            }
         }
         Ok(Value::Map(map))
     }

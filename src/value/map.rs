@@ -19,7 +19,7 @@ pub struct Map<'a> {
 #[derive(Clone, Debug, Default)]
 struct Index {
     hasher: RandomState,
-    positions: HashTable<usize>,
+    positions: HashTable<u32>,
 }
 
 impl<'a> Map<'a> {
@@ -68,7 +68,13 @@ impl<'a> Map<'a> {
 
     /// The member `key`, added as null if it is absent.
     pub fn slot(&mut self, key: Cow<'a, str>) -> &mut Value<'a> {
-        let at = self.position(&key).unwrap_or_else(|| self.push(key, Value::Null));
+        let at = self.position(&key).unwrap_or_else(|| {
+            // A default goes into every item of a list, and a vector would grow to four members at once.
+            if self.len() < 2 {
+                self.entries.reserve_exact(1);
+            }
+            self.push(key, Value::Null)
+        });
         &mut self.entries[at].1
     }
 
@@ -101,7 +107,10 @@ impl<'a> Map<'a> {
             None => self.entries.iter().position(|(name, _)| {
                 name.len() == key.len() && name.as_bytes().last() == key.as_bytes().last() && name == key
             }),
-            Some(index) => index.positions.find(index.hasher.hash_one(key), |&at| self.entries[at].0 == key).copied(),
+            Some(index) => {
+                let is_key = |&at: &u32| self.entries[at as usize].0 == key;
+                index.positions.find(index.hasher.hash_one(key), is_key).map(|&at| at as usize)
+            }
         }
     }
 
@@ -123,8 +132,11 @@ impl<'a> Map<'a> {
             return;
         }
         let Index { hasher, positions } = &mut **self.index.get_or_insert_default();
-        let hash = |at: &usize| hasher.hash_one(&*self.entries[*at].0);
-        for at in positions.len()..self.entries.len() {
+        let hash = |at: &u32| hasher.hash_one(&*self.entries[*at as usize].0);
+        if positions.is_empty() {
+            positions.reserve(self.entries.capacity(), hash);
+        }
+        for at in positions.len() as u32..self.entries.len() as u32 {
             positions.insert_unique(hash(&at), at, hash);
         }
     }

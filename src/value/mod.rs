@@ -9,6 +9,7 @@ mod map;
 mod patch;
 mod path;
 mod scan;
+mod sizes;
 #[cfg(test)]
 mod tests;
 

@@ -5,13 +5,14 @@
 
 use std::borrow::Cow;
 
+use super::sizes::Sizes;
 use super::{MAX_DEPTH, Map, Value};
 
 /// `unread` names a field, by the member names that lead to it, whose value is checked but kept as
 /// its JSON text. `*` stands for any name; lists add nothing to the path.
 pub(super) fn scan<'t>(text: &'t str, unread: &[&str]) -> Option<Value<'t>> {
-    let mut scanner =
-        Scanner { text, bytes: text.as_bytes(), at: 0, members: Vec::with_capacity(64), items: Vec::with_capacity(16) };
+    let (bytes, members, items) = (text.as_bytes(), Vec::with_capacity(64), Vec::with_capacity(16));
+    let mut scanner = Scanner { text, bytes, at: 0, sizes: Sizes::of(bytes), members, items };
     let value = scanner.value(0, unread)?;
     scanner.peek().is_none().then_some(value)
 }
@@ -20,7 +21,8 @@ struct Scanner<'t> {
     text: &'t str,
     bytes: &'t [u8],
     at: usize,
-    /// Those of the maps and lists that are still open, so that each is allocated once, at its final size.
+    sizes: Sizes,
+    /// Those of the short maps and lists that are still open, so that each is allocated once, at its final size.
     members: Vec<(Cow<'t, str>, Value<'t>)>,
     items: Vec<Value<'t>>,
 }
@@ -73,17 +75,14 @@ impl<'t> Scanner<'t> {
     }
 
     fn map(&mut self, depth: usize, unread: &[&str]) -> Option<Value<'t>> {
+        if let Some(size) = self.sizes.at(self.at) {
+            return self.long_map(size, depth, unread);
+        }
         let first = self.members.len();
         // A bit for each key's length and last byte. Only when two keys share one can they be the same.
         let (mut seen, mut may_repeat) = (0_u128, false);
         self.sequence(b'}', depth, |scanner| {
-            let key = (scanner.peek()? == b'"').then(|| scanner.string())??;
-            scanner.eat(b':').then_some(())?;
-            let value = match unread {
-                [name] if *name == key => scanner.unread(depth + 1)?,
-                [name, below @ ..] if *name == key || *name == "*" => scanner.value(depth + 1, below)?,
-                _ => scanner.value(depth + 1, &[])?,
-            };
+            let (key, value) = scanner.member(depth, unread)?;
             let bit = 1 << ((key.len() * 29 + usize::from(*key.as_bytes().last().unwrap_or(&0))) % 128);
             may_repeat |= seen & bit != 0;
             seen |= bit;
@@ -94,7 +93,38 @@ impl<'t> Scanner<'t> {
         Some(Value::Map(if may_repeat { members.into_iter().collect() } else { Map::from_distinct(members) }))
     }
 
+    #[cold]
+    fn long_map(&mut self, size: usize, depth: usize, unread: &[&str]) -> Option<Value<'t>> {
+        let mut map = Map::with_capacity(size);
+        self.sequence(b'}', depth, |scanner| {
+            scanner.member(depth, unread).map(|(key, value)| _ = map.insert(key, value))
+        })?;
+        Some(Value::Map(map))
+    }
+
+    #[inline(always)]
+    fn member(&mut self, depth: usize, unread: &[&str]) -> Option<(Cow<'t, str>, Value<'t>)> {
+        let key = (self.peek()? == b'"').then(|| self.string())??;
+        self.eat(b':').then_some(())?;
+        let value = match unread {
+            [name] if *name == key => self.unread(depth + 1)?,
+            [name, below @ ..] if *name == key || *name == "*" => self.value(depth + 1, below)?,
+            _ => self.value(depth + 1, &[])?,
+        };
+        Some((key, value))
+    }
+
+    #[cold]
+    fn long_list(&mut self, size: usize, depth: usize, unread: &[&str]) -> Option<Value<'t>> {
+        let mut items = Vec::with_capacity(size);
+        self.sequence(b']', depth, |scanner| scanner.value(depth + 1, unread).map(|item| items.push(item)))?;
+        Some(Value::List(items))
+    }
+
     fn list(&mut self, depth: usize, unread: &[&str]) -> Option<Value<'t>> {
+        if let Some(size) = self.sizes.at(self.at) {
+            return self.long_list(size, depth, unread);
+        }
         let first = self.items.len();
         self.sequence(b']', depth, |scanner| scanner.value(depth + 1, unread).map(|item| scanner.items.push(item)))?;
         Some(Value::List(self.items.split_off(first)))

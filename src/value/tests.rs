@@ -1,7 +1,8 @@
 use proptest::prelude::*;
 
-use super::json::parse_with_serde;
+use super::json::{find_error, parse_with_serde};
 use super::scan::scan;
+use super::sizes::{LONG, SIZED_FROM_BYTES};
 use super::*;
 use crate::testing::{any_value, damaged, seeded, yaml};
 
@@ -18,6 +19,21 @@ fn nesting_stops_at_the_limit() {
 fn only_the_named_field_is_left_as_text() {
     let value = parse_json_leaving(r#"{"x": [{"a": {"b\"": [1]}, "c": {"a": {}}}], "a": {}}"#, &["*", "a"]).unwrap();
     assert_eq!(value, yaml(r#"{x: [{a: '{"b\"": [1]}', c: {a: {}}}], a: {}}"#));
+}
+
+#[test]
+fn long_lists_and_maps_are_read_into_just_their_room() {
+    let items = vec![r#"["],\\", {"\",": 1}]"#; LONG + 1].join(",");
+    let members: String = (0..2 * LONG).map(|number| format!(r#""k{}": {number},"#, number % LONG)).collect();
+    let text = format!(r#"{{{members} "list": [{items}], "unread": [{items}]}}{}"#, " ".repeat(SIZED_FROM_BYTES));
+    assert_eq!(scan(&text, &[]), parse_with_serde(&text).ok());
+
+    let value = scan(&text, &["unread"]).unwrap();
+    assert_eq!(value.get("unread").text(), format!("[{items}]"));
+    assert!(matches!(value.get("list"), Value::List(items) if items.capacity() == LONG + 1));
+    for cut in (0..text.trim_end().len()).step_by(97) {
+        assert_eq!(scan(&format!("{}{}", &text[..cut], " ".repeat(SIZED_FROM_BYTES)), &[]), None);
+    }
 }
 
 #[test]
@@ -59,6 +75,17 @@ proptest! {
         for text in &texts {
             prop_assert_eq!(scan(text, &[]), parse_with_serde(text).ok(), "{}", text);
             prop_assert!(scan(text, &["a"]).is_some() || parse_with_serde(text).is_err(), "{}", text);
+            let messages = [find_error(text).err(), parse_with_serde(text).err()].map(|error| error.map(|error| error.to_string()));
+            prop_assert_eq!(&messages[0], &messages[1]);
+        }
+    }
+
+    #[test]
+    fn a_locator_finds_what_a_search_finds(value in any_value()) {
+        let (mut fields, mut locator) = (vec![Field::root(&value); 20], Locator::default());
+        while let Some(field) = fields.pop() {
+            prop_assert_eq!(locator.path(field), field.path());
+            fields.extend(field.items().chain(field.entries().map(|(_, member)| member)));
         }
     }
 
