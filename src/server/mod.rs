@@ -4,6 +4,7 @@ mod body;
 mod certificate;
 mod listener;
 mod metrics;
+mod outbox;
 mod refusal;
 mod reload;
 mod response;
@@ -28,6 +29,7 @@ use self::body::Budget;
 use self::certificate::CertificateOptions;
 use self::listener::Listener;
 use self::metrics::Metrics;
+use self::outbox::Outbox;
 use self::webhook::{Snapshot, Webhook};
 use crate::cluster::{Cache, Connection};
 use crate::config::Sources;
@@ -68,6 +70,7 @@ pub struct Options {
 pub struct Server {
     webhook: Webhook,
     budget: Budget,
+    outbox: Outbox,
     tls: ServedCertificate,
     listener: Arc<Listener>,
     /// Set once the Namespaces and params are loaded.
@@ -87,10 +90,12 @@ pub async fn serve(options: &Options, on_start: impl FnOnce(Started)) -> anyhow:
     let snapshot = Snapshot::load(&options.sources)?;
     let cluster =
         if options.connection.is_given() { Some(Cache::start(options.connection.connect().await?)) } else { None };
+    let largest_body = usize::from(options.max_body_mib) << 20;
     let server = Arc::new(Server {
         has_context: SetOnce::new_with(cluster.is_none().then_some(())),
         webhook: Webhook::new(snapshot, cluster, Metrics::new()?),
-        budget: Budget::new(usize::from(options.max_body_mib) << 20),
+        budget: Budget::new(largest_body),
+        outbox: Outbox::new(2 * largest_body),
         tls: ServedCertificate::new(options.certificate.client_ca.clone())?,
         listener: Listener::new(options.max_connections),
         is_draining: AtomicBool::new(false),

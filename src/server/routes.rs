@@ -9,6 +9,7 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use bytes::Bytes;
 use http::{HeaderValue, StatusCode, Version, header};
 use tokio::time::timeout;
 
@@ -63,7 +64,7 @@ impl Server {
         response
     }
 
-    async fn answer(&self, phase: Phase, request: &mut Request) -> Result<Vec<u8>, Refusal> {
+    async fn answer(&self, phase: Phase, request: &mut Request) -> Result<Bytes, Refusal> {
         let content_type =
             request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
         if !content_type.split(';').next().is_some_and(|media| media.trim().eq_ignore_ascii_case("application/json")) {
@@ -74,7 +75,7 @@ impl Server {
             timeout(CONTEXT_PATIENCE, self.has_context.wait()).await.map_err(|_| Refusal::NotReady)?;
         }
         let received = self.budget.read(request.body_mut()).await?;
-        self.webhook.answer(phase, &received.bytes, received.is_large()).await
+        self.outbox.admit(self.webhook.answer(phase, &received.bytes, received.is_large()).await?)
     }
 
     async fn refuse(&self, refusal: Refusal, request: Request) -> Response {

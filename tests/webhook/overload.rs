@@ -134,3 +134,28 @@ fn many_large_bodies_take_turns_and_ordinary_ones_pass() {
     });
     assert_eq!(server.metric("admission_requests_total", &["kind=ConfigMap"]), 60.0);
 }
+
+#[test]
+fn large_answers_that_nobody_reads_do_not_pile_up() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.serve("");
+    let mut review = create(&pod("web", "web:1"));
+    review["request"]["uid"] = "x".repeat(8_000_000).into();
+    let body = review.to_string();
+
+    // Each answer is more than the sockets hold, and only two of them fit the server's room.
+    let mut unread = Vec::new();
+    let is_turned_away = (0..10).any(|_| {
+        let (mut stream, mut status) = (server.endpoint().raw(), [0; 12]);
+        stream.write_all(format!("{}{body}", head(body.len(), "")).as_bytes()).unwrap();
+        stream.read_exact(&mut status).unwrap();
+        unread.push(stream);
+        &status == b"HTTP/1.1 429"
+    });
+    assert!(is_turned_away);
+    assert_serves(&server);
+    assert!(server.validate(&create(&config_map("large", json!({"text": "x".repeat(1 << 20)})))).is_allowed());
+
+    drop(unread);
+    eventually("there is room again", || server.endpoint().validate(&review).is_ok());
+}
