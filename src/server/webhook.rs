@@ -15,6 +15,9 @@ use crate::engine::{Context, Known, Request, RuleSet, Severity, Verdict};
 use crate::syntax::text::shorten;
 use crate::value::{Value, diff};
 
+/// The allocator keeps freed memory for a while, where the next large review, on another thread, may not find it.
+const RELEASES_MEMORY_FROM_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Copy)]
 pub enum Phase {
     Validate,
@@ -63,7 +66,13 @@ impl Webhook {
             let step = if is_large {
                 let _turn = self.large_turn.acquire().await;
                 // Hands this thread's other connections to another.
-                tokio::task::block_in_place(attempt)
+                tokio::task::block_in_place(|| {
+                    let step = attempt();
+                    if body.len() >= RELEASES_MEMORY_FROM_BYTES {
+                        mimalloc::collect(true);
+                    }
+                    step
+                })
             } else {
                 attempt()
             };
