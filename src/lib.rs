@@ -7,6 +7,8 @@ mod cli;
 mod cluster;
 mod config;
 mod engine;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod input;
 mod install;
 mod offline;

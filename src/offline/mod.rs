@@ -3,6 +3,8 @@
 //! There are two passes, so that no more than a batch of files is ever held. The first keeps only
 //! CRDs and what rules across objects look at; the second judges.
 
+#[cfg(fuzzing)]
+mod fuzzing;
 mod judge;
 mod reader;
 

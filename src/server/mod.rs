@@ -2,6 +2,8 @@
 
 mod body;
 mod certificate;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod listener;
 mod metrics;
 mod outbox;
