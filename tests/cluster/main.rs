@@ -3,4 +3,11 @@
 //!     cargo test --no-run && tools/with-cluster cargo test --test cluster -- --ignored
 
 mod differential;
+mod guard;
+mod install;
+mod outage;
+mod packs;
+mod policies;
+mod reading;
 mod support;
+mod wait;

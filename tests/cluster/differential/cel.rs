@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::Cluster;
 use crate::support::objects::{Policy, rule, stream};
-use crate::support::process::{eventually, parse_yaml, repository};
-use crate::support::setting;
+use crate::support::process::{eventually, repository};
+use crate::support::{read_yaml, setting};
 
 const OBJECT: &str = "tests/fixtures/cel/object.yaml";
 /// The server drops warnings past 4,096 characters, and cuts each to 256.
@@ -108,7 +108,7 @@ fn refused_unless(compiles: bool) -> String {
 }
 
 fn ask_server(cluster: &Cluster, cases: &[Case]) -> Vec<String> {
-    let object = parse_yaml(&fs::read_to_string(repository(OBJECT)).unwrap()).remove(0);
+    let object = read_yaml(OBJECT).remove(0);
     let mut outcomes: Vec<_> =
         cases.iter().map(|case| refused_unless(cluster.admin.dry_run(&compiled_alone(case)).is_success())).collect();
     let batches = batches(cases, &outcomes);
@@ -134,8 +134,10 @@ fn ask_porteiro(cluster: &Cluster, cases: &[Case]) -> Vec<String> {
         report["results"].as_array().unwrap().iter().map(|result| refused_unless(result["allowed"] == true)).collect();
     for (name, batch) in batches(cases, &outcomes) {
         sandbox.write("policy.yaml", &showing(&name, &batch).yaml());
-        let line =
-            format!("check {} -o json --policies policy.yaml --user {name} --group system:masters", repository(OBJECT));
+        let line = format!(
+            "check {} -o json --policies policy.yaml --as {name} --as-group system:masters",
+            repository(OBJECT)
+        );
         let report = sandbox.run(&line).exits(0).json();
         let warnings =
             report["results"][0]["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "warn");

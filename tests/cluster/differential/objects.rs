@@ -9,15 +9,11 @@ use super::generator::{Generator, Mutant};
 use super::verdict::Verdict;
 use crate::support::cluster::Cluster;
 use crate::support::objects::group_and_version;
-use crate::support::process::{eventually, parse_yaml, repository};
-use crate::support::setting;
+use crate::support::process::{eventually, repository};
+use crate::support::{read_yaml, setting};
 
 const CRD: &str = "tests/fixtures/apiserver/crd.yaml";
 const BATCH: u64 = 2000;
-
-fn read(path: &str) -> Vec<Value> {
-    parse_yaml(&fs::read_to_string(repository(path)).unwrap())
-}
 
 fn schema_of<'s>(object: &Value, definitions: &'s Value, crd: &'s Value) -> &'s Value {
     if object["kind"] == crd["spec"]["names"]["kind"] {
@@ -82,9 +78,10 @@ impl Tally {
 #[ignore = "needs tools/with-cluster"]
 fn changed_objects_get_the_servers_verdict() {
     let cluster = Cluster::take();
-    let crd = read(CRD).remove(0);
+    let crd = read_yaml(CRD).remove(0);
     cluster.admin.ensure(&crd);
-    let valid = [read("tests/fixtures/apiserver/valid.yaml"), read("tests/fixtures/apiserver/variants.yaml")].concat();
+    let valid = [read_yaml("tests/fixtures/apiserver/valid.yaml"), read_yaml("tests/fixtures/apiserver/variants.yaml")]
+        .concat();
     let refusals = valid.iter().zip(check(&cluster, valid.iter().cloned())).map(|(object, ours)| {
         eventually("the kind is served", || cluster.admin.dry_run(object).status != 404);
         ours.reasons + cluster.admin.dry_run(object).message()

@@ -87,13 +87,16 @@ impl Cluster {
         self.apply(
             &self.manifests(&format!("--registration-only --mode deny --url https://{address} --ca-file {ca} {rules}")),
         );
-        let probe = in_namespace("default", objects::velero_instance(json!({})));
-        eventually("both webhooks are called", || {
-            let _ = self.admin.dry_run(&probe);
-            ["webhook=validate", "webhook=mutate"]
-                .iter()
-                .all(|label| server.metric("admission_requests_total", &[label]) > 0.0)
-        });
+        self.await_both_webhooks(std::slice::from_ref(&server));
         server
+    }
+
+    pub fn await_both_webhooks(&self, replicas: &[Server]) {
+        let probe = in_namespace("default", objects::velero_instance(json!({})));
+        let was_called =
+            |label| replicas.iter().any(|replica| replica.metric("admission_requests_total", &[label]) > 0.0);
+        eventually("both webhooks are called", || {
+            self.admin.dry_run(&probe).message().contains("s3_bucket_uid") && was_called("webhook=mutate")
+        });
     }
 }

@@ -5,6 +5,7 @@ pub mod api;
 #[path = "../../webhook/support/client.rs"]
 pub mod client;
 pub mod cluster;
+pub mod installation;
 #[path = "../../webhook/support/load.rs"]
 pub mod load;
 #[allow(dead_code, reason = "the webhook's tests use the rest")]
@@ -13,12 +14,19 @@ pub mod objects;
 #[allow(dead_code, reason = "the webhook's tests use the rest")]
 #[path = "../../webhook/support/process.rs"]
 pub mod process;
+pub mod proxy;
+pub mod workloads;
 
 use std::sync::LazyLock;
 
 use tokio::runtime::Runtime;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+/// The documents of a file of the repository.
+pub fn read_yaml(path: &str) -> Vec<serde_json::Value> {
+    process::parse_yaml(&std::fs::read_to_string(process::repository(path)).unwrap())
+}
 
 /// A number from the environment, by which a run is made longer or different.
 pub fn setting(name: &str, default: u64) -> u64 {

@@ -186,7 +186,7 @@ impl Finished {
 pub struct Server {
     pub process: Process,
     pub address: SocketAddr,
-    metrics_address: SocketAddr,
+    pub metrics_address: SocketAddr,
     pub development_ca: PathBuf,
 }
 

@@ -1,0 +1,53 @@
+//! The whole of `porteiro manifests`, with local processes in place of the Pods that no kubelet runs.
+
+use serde_json::{Value, json};
+
+use super::cluster::Cluster;
+use super::process::Server;
+use super::proxy::Proxy;
+
+pub const NAMESPACE: &str = "porteiro-system";
+
+/// The Deployment's arguments that name a Pod's files and addresses, or make a test slow.
+const REPLACED: [&str; 5] = ["--in-cluster", "--config", "--listen", "--metrics-listen", "--drain"];
+
+pub struct Installation<'c> {
+    cluster: &'c Cluster,
+    pub objects: Vec<Value>,
+    proxy: Proxy,
+}
+
+impl Installation<'_> {
+    /// It denies and fails closed, and no replica runs yet.
+    pub fn apply(cluster: &Cluster) -> Installation<'_> {
+        let proxy = Proxy::start();
+        let objects = cluster.manifests(&format!("--mode deny --url https://{}", proxy.address));
+        cluster.apply(&objects);
+
+        let token = cluster.kubectl(&format!("create token porteiro --namespace {NAMESPACE}")).exits(0).stdout;
+        let mut kubeconfig: Value = serde_json::from_str(&cluster.sandbox.read("admin.kubeconfig")).unwrap();
+        kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
+        kubeconfig["contexts"][0]["context"]["namespace"] = NAMESPACE.into();
+        cluster.sandbox.write("porteiro.kubeconfig", &kubeconfig.to_string());
+        Installation { cluster, objects, proxy }
+    }
+
+    /// The first replicas. It returns when the API server calls them.
+    pub fn start<const COUNT: usize>(&self, flags: &str) -> [Server; COUNT] {
+        let replicas = self.add(flags);
+        self.cluster.await_both_webhooks(&replicas);
+        replicas
+    }
+
+    /// Replicas that start at once, with the ServiceAccount's token. It returns when they are ready.
+    pub fn add<const COUNT: usize>(&self, flags: &str) -> [Server; COUNT] {
+        let deployment = self.objects.iter().find(|object| object["kind"] == "Deployment").unwrap();
+        let shipped = deployment["spec"]["template"]["spec"]["containers"][0]["args"].as_array().unwrap();
+        let shipped = shipped[1..].iter().map(|argument| argument.as_str().unwrap());
+        let kept: Vec<_> = shipped.filter(|argument| !REPLACED.iter().any(|flag| argument.starts_with(flag))).collect();
+        let flags = format!("{} --kubeconfig porteiro.kubeconfig --drain 2s {flags}", kept.join(" "));
+        let replicas = [(); COUNT].map(|()| self.cluster.sandbox.serve_unready(&flags));
+        replicas.iter().for_each(|replica| self.proxy.add(replica));
+        replicas
+    }
+}
