@@ -47,13 +47,15 @@ pub struct Inputs<'r> {
     pub invocation: Invocation<'r>,
     /// The request's object, as mutations have left it.
     pub object: &'r Value<'r>,
+    /// The object as it was, if `object` has a cluster's [`super::additions`].
+    pub without_additions: Option<&'r Value<'r>>,
     /// Whether an expression read a Namespace that is not known.
     pub assumed_namespace: Cell<bool>,
 }
 
 impl<'r> Inputs<'r> {
     pub fn new(invocation: Invocation<'r>, object: &'r Value<'r>) -> Self {
-        Inputs { invocation, object, assumed_namespace: Cell::new(false) }
+        Inputs { invocation, object, without_additions: None, assumed_namespace: Cell::new(false) }
     }
 
     /// An object of the request, in the version that the policy names.

@@ -3,7 +3,7 @@
 use super::inputs::Inputs;
 use super::model::{Binding, Common};
 use super::review::Review;
-use crate::cel::{Arena, Error, Machine, Program};
+use crate::cel::{Arena, Error, Machine, Program, Val};
 use crate::engine::{Finding, Findings, Origin, Reason, Severity};
 use crate::syntax::text::quote;
 use crate::value::{FieldPath, Value, is_unknown_text};
@@ -96,7 +96,7 @@ impl Inputs<'_> {
             }
             _ => format!("expression '{}' resulted in error: {error}", program.source()),
         };
-        if !self.withdraws_for_unknown(program, &message, findings) {
+        if !self.withdraws(program, &message, findings) {
             invocation.report_error(actions, &message, findings);
         }
     }
@@ -105,13 +105,35 @@ impl Inputs<'_> {
     pub fn report_bad_patch(&self, program: &Program, message: &str, findings: &mut Findings) {
         let message =
             if self.uses_any_secret(program) { "the patch, made from a Secret, does not apply" } else { message };
-        if !self.withdraws_for_unknown(program, message, findings) {
+        if !self.withdraws(program, message, findings) {
             self.invocation.report_error(&self.invocation.binding.actions, message, findings);
         }
     }
 
-    /// If a failure rests on text that is filled in later, reports that in its place.
-    pub fn withdraws_for_unknown(&self, program: &Program, failure: &str, findings: &mut Findings) -> bool {
+    /// If a failure rests on something that only a cluster knows, reports that in its place.
+    pub fn withdraws(&self, program: &Program, failure: &str, findings: &mut Findings) -> bool {
+        self.withdraws_for_additions(program, failure, findings)
+            || self.withdraws_for_unknown(program, failure, findings)
+    }
+
+    fn withdraws_for_additions(&self, program: &Program, failure: &str, findings: &mut Findings) -> bool {
+        let Some(written) = self.without_additions else { return false };
+        let (inputs, arena) = (Inputs::new(self.invocation, written), Arena::new());
+        let mut machine = inputs.machine(&arena);
+        let conditions = &self.invocation.policy.conditions;
+        let passes = conditions.iter().any(|condition| machine.test(condition) == Ok(false))
+            || machine.run(program).is_ok_and(|result| !matches!(result, Val::Bool(false)));
+        if passes {
+            let why = format!(
+                "it passes as written, but not with what a cluster adds, such as a Pod's token volume and tolerations \
+                 or a Service's addresses and node ports ({failure})"
+            );
+            self.invocation.report_undecided(&why, findings);
+        }
+        passes
+    }
+
+    fn withdraws_for_unknown(&self, program: &Program, failure: &str, findings: &mut Findings) -> bool {
         let is_undecided = self.invocation.review.request.origin.is_file()
             && (self.object.holds_unknown() || self.invocation.params.holds_unknown())
             && self.machine(&Arena::new()).uses(program, &is_unknown_text);

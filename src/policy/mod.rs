@@ -4,6 +4,7 @@
 //! `load` compiles documents into the `model`. For a request, `review` finds each policy, binding and
 //! param that apply, and `validate` or `mutate` runs that `invocation`.
 
+mod additions;
 mod apply;
 mod index;
 mod inputs;

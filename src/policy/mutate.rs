@@ -7,7 +7,7 @@ use super::inputs::Inputs;
 use super::invocation::Invocation;
 use super::model::{Mutating, PatchType};
 use super::review::Review;
-use super::{apply, json_patch};
+use super::{additions, apply, json_patch};
 use crate::catalog::Resource;
 use crate::cel::{Arena, Program};
 use crate::engine::{Finding, Findings, Origin};
@@ -71,7 +71,8 @@ impl Draft<'_> {
         let resource = self.review.catalog.by_kind(self.review.request.kind);
         for (patch_type, program) in &policy.mutations {
             let inputs = Inputs::new(invocation, self.current());
-            let mutated = mutation(&inputs, resource, *patch_type, program, findings);
+            let mutated = mutation_after_plugins(&inputs, resource, *patch_type, program)
+                .or_else(|| mutation(&inputs, resource, *patch_type, program, findings));
             inputs.report_assumptions(findings);
             if let Some(mutated) = mutated.filter(|mutated| mutated != self.current()) {
                 let defaulted = self.defaulted.insert(mutated.clone());
@@ -81,6 +82,22 @@ impl Draft<'_> {
         }
         true
     }
+}
+
+/// For a mutation that works only on what admission plugins add, such as one that appends to a Pod's
+/// `tolerations`: its result, without those additions.
+fn mutation_after_plugins(
+    inputs: &Inputs<'_>,
+    resource: Option<&Resource>,
+    patch_type: PatchType,
+    program: &Program,
+) -> Option<Value<'static>> {
+    let attempt = |inputs: &Inputs<'_>| mutation(inputs, resource, patch_type, program, &mut Findings::default());
+    let completed =
+        additions::before_mutation(inputs.invocation.review, inputs.object).filter(|_| attempt(inputs).is_none())?;
+    let mut mutated = attempt(&Inputs::new(inputs.invocation, &completed))?;
+    additions::withdraw(inputs.object, &completed, &mut mutated);
+    Some(mutated)
 }
 
 /// The object after one mutation, or `None` if that failed.

@@ -1,5 +1,8 @@
 //! Runs validating policies.
 
+use std::cell::OnceCell;
+
+use super::additions;
 use super::index::Policies;
 use super::inputs::Inputs;
 use super::model::{Validating, Validation};
@@ -13,9 +16,13 @@ const MAX_ANNOTATION: usize = 10 << 10;
 pub fn run(policies: &Policies<Validating>, review: Review<'_>, findings: &mut Findings) {
     let mut arena = Arena::new();
     let mut annotations = Vec::new();
+    let (written, completed) = (review.request.object, OnceCell::new());
     review.each_invocation(policies, findings, |invocation, policy, findings| {
         arena.reset();
-        let inputs = Inputs::new(invocation, review.request.object);
+        let inputs = match completed.get_or_init(|| additions::before_validation(review, written)) {
+            Some(completed) => Inputs { without_additions: Some(written), ..Inputs::new(invocation, completed) },
+            None => Inputs::new(invocation, written),
+        };
         let mut machine = inputs.machine(&arena);
         if !inputs.meets_conditions(&mut machine, findings) {
             return;
@@ -39,7 +46,7 @@ fn validate<'a>(inputs: &'a Inputs<'_>, machine: &mut Machine<'a>, all: &'a [Val
             Ok(true) => {}
             Ok(false) => {
                 let message = message(inputs, machine, validation);
-                if !inputs.withdraws_for_unknown(&validation.test, message, findings) {
+                if !inputs.withdraws(&validation.test, message, findings) {
                     for action in actions {
                         inputs.invocation.report_with_reason(*action, validation.reason, message.to_owned(), findings);
                     }

@@ -1,5 +1,6 @@
 //! Policies from their documents to their findings. This file has what the others share.
 
+mod additions;
 mod loading;
 mod matching;
 mod mutating;
