@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::value::{Field, FieldPath, Locator};
+use crate::value::{Field, FieldPath, Locator, Segment};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -109,7 +109,10 @@ impl Finding {
 }
 
 /// A rule reports no more than this about one object, which bounds the memory that a request can take.
-const MOST_OF_A_RULE: usize = 1000;
+pub const MOST_OF_A_RULE: usize = 1000;
+
+/// Each finding has its own copy of the keys that lead to it, so it counts once more for this much of them.
+const PATH_BYTES_A_FINDING: usize = 1024;
 
 /// The findings about one object.
 #[derive(Default)]
@@ -135,9 +138,10 @@ impl Findings {
 
     pub fn push(&mut self, finding: Finding) -> Added<'_> {
         let count = self.counts.entry((finding.rule.clone(), finding.severity)).or_default();
-        *count += 1;
-        let finding =
-            if *count > MOST_OF_A_RULE { self.discarded.insert(finding) } else { self.list.push_mut(finding) };
+        let is_full = *count >= MOST_OF_A_RULE;
+        let path_bytes: usize = finding.path.0.iter().filter_map(Segment::name).map(str::len).sum();
+        *count += 1 + path_bytes / PATH_BYTES_A_FINDING;
+        let finding = if is_full { self.discarded.insert(finding) } else { self.list.push_mut(finding) };
         Added { finding, locator: &mut self.locator }
     }
 

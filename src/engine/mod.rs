@@ -20,7 +20,7 @@ mod unknown;
 pub use context::{Context, Known, KnownObject, ObjectSet};
 pub use defaults::{DefaultValue, Target};
 pub use enforcement::{Enforcement, Exception, Mode, ModeEntry, Patterns};
-pub use finding::{Added, Basis, Finding, Findings, Reason, Rule, Severity, family};
+pub use finding::{Added, Basis, Finding, Findings, MOST_OF_A_RULE, Reason, Rule, Severity, family};
 pub use manifest::{Submission, Submitter};
 pub use request::{Operation, Origin, Request, TypeName};
 pub use rule_set::{AttachedSchema, RuleSet, Verdict, builtin_rules};

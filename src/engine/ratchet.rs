@@ -3,6 +3,7 @@
 //! Without this, an object stored before a rule existed could never lose its finalizers.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
 use super::{Finding, Request, Severity, family};
 use crate::value::Value;
@@ -16,13 +17,14 @@ pub fn apply(request: &Request<'_>, findings: &mut [Finding], find_old: impl FnO
     if !findings.iter().any(is_ratcheted) {
         return;
     }
-    let mut stored = HashMap::<String, usize>::new();
+    // With secret keys, no client can make two faults look alike.
+    let (keys, mut stored) = (RandomState::new(), HashMap::<u64, usize>::new());
     for finding in find_old() {
-        *stored.entry(identity(&finding, request.old_object)).or_default() += 1;
+        *stored.entry(identity(&keys, &finding, request.old_object)).or_default() += 1;
     }
     for finding in findings.iter_mut().filter(|finding| is_ratcheted(finding)) {
         // Each old fault excuses one new one, so a second faulty item is still refused.
-        if let Some(count) = stored.get_mut(&identity(finding, request.object)).filter(|count| **count > 0) {
+        if let Some(count) = stored.get_mut(&identity(&keys, finding, request.object)).filter(|count| **count > 0) {
             *count -= 1;
             finding.severity = Severity::Warn;
             finding.message += " (allowed, since it was stored so)";
@@ -31,11 +33,30 @@ pub fn apply(request: &Request<'_>, findings: &mut [Finding], find_old: impl FnO
 }
 
 /// The rule, the fields and their values. Positions are left out, since items move in lists.
-fn identity(finding: &Finding, object: &Value<'_>) -> String {
+fn identity(keys: &RandomState, finding: &Finding, object: &Value<'_>) -> u64 {
     let fields = std::iter::once(&finding.path).chain(&finding.related).map(|path| {
         let names: Vec<_> = path.0.iter().map(|segment| segment.name()).collect();
-        // The whole object differs on every update. `to_json` sorts the members.
-        (names, (!path.is_empty()).then(|| path.select(object).to_json()))
+        // The whole object differs on every update.
+        (names, (!path.is_empty()).then(|| digest(keys, path.select(object))))
     });
-    serde_json::json!([finding.rule, fields.collect::<Vec<_>>()]).to_string()
+    keys.hash_one((&finding.rule, fields.collect::<Vec<_>>()))
+}
+
+/// The order of members does not count. A copy to compare would take many times the value's own memory.
+fn digest(keys: &RandomState, value: &Value<'_>) -> u64 {
+    let mut hasher = keys.build_hasher();
+    std::mem::discriminant(value).hash(&mut hasher);
+    match value {
+        Value::Null => {}
+        Value::Bool(flag) => flag.hash(&mut hasher),
+        Value::Int(number) => number.hash(&mut hasher),
+        Value::Float(number) => number.to_bits().hash(&mut hasher),
+        Value::Str(text) => text.hash(&mut hasher),
+        Value::List(items) => items.iter().for_each(|item| digest(keys, item).hash(&mut hasher)),
+        Value::Map(members) => {
+            let digests = members.iter().map(|(name, member)| keys.hash_one((name, digest(keys, member))));
+            digests.fold(0, u64::wrapping_add).hash(&mut hasher);
+        }
+    }
+    hasher.finish()
 }

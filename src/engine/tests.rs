@@ -254,3 +254,13 @@ proptest! {
 
 static CATALOG: std::sync::LazyLock<crate::catalog::Catalog> =
     std::sync::LazyLock::new(crate::catalog::Catalog::embedded);
+
+#[test]
+fn findings_below_a_long_key_fill_their_rule_sooner() {
+    let mut findings = super::Findings::default();
+    let path = crate::value::FieldPath::of(&[&"k".repeat(100 << 10)]);
+    for at in 0..20 {
+        findings.push(super::Finding::new("schema/type", super::Severity::Deny, path.clone().index(at), ""));
+    }
+    assert_eq!(findings.list().len(), 10);
+}

@@ -6,13 +6,11 @@ mod pod;
 #[cfg(test)]
 mod tests;
 
-use hashbrown::HashSet;
-
 pub use self::controls::RULES;
 use self::controls::{CONTROLS, Violations};
 use self::pod::Pod;
 use crate::engine::{Context, Findings, Operation, Reason, Request};
-use crate::value::{Locator, NULL};
+use crate::value::NULL;
 
 #[derive(
     Clone,
@@ -66,19 +64,14 @@ pub fn check(settings: Settings, request: &Request<'_>, context: &dyn Context, f
         return;
     }
 
-    // A field is reported once: for the strongest demand, and by the first control that objects to it.
-    let (mut reported, mut locator) = (HashSet::new(), Locator::default());
+    let mut violations = Violations::default();
     for demand in demands {
         let pod = Pod::new(request, way, demand.version);
         for control in CONTROLS.iter().filter(|control| control.level <= demand.level && control.since <= pod.version) {
-            let mut violations = Violations::default();
             (control.check)(&pod, &mut violations);
-            for (field, advice) in violations.0 {
-                let path = locator.path(field);
-                if reported.insert(path.clone()) {
-                    let message = format!("violates PodSecurity \"{demand}\": {advice}");
-                    findings.add_at(&control.rule, path, message).severity(demand.severity).reason(Reason::Forbidden);
-                }
+            for (path, advice) in violations.found.drain(..) {
+                let message = format!("violates PodSecurity \"{demand}\": {advice}");
+                findings.add_at(&control.rule, path, message).severity(demand.severity).reason(Reason::Forbidden);
             }
         }
     }

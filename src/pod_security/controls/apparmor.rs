@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     violations.forbid_unconfined(pod.all_settings("appArmorProfile"));
     violations.forbid_annotations(pod, |key, profile| {
         let is_confined = matches!(profile, "" | "runtime/default") || profile.starts_with("localhost/");

@@ -32,7 +32,7 @@ const ALLOWED: [&str; 13] = [
     "SYS_CHROOT",
 ];
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let added = pod.container_settings("capabilities").flat_map(|capabilities| capabilities.field("add").items());
     for capability in added.filter(|capability| !ALLOWED.contains(&capability.text())) {
         violations.add(capability, format!("the capability {} must not be added; remove it", quote(capability.text())));

@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let flags = ["hostNetwork", "hostPID", "hostIPC"].map(|name| pod.spec.field(name));
     violations.forbid_true(flags, "the node's namespaces must not be shared; remove it, or set it to false");
 }

@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let sources = pod.spec.field("volumes").items().map(|volume| volume.field("hostPath"));
     for source in sources.filter(|source| source.is_set()) {
         violations.add(source, "hostPath volumes are not allowed; use an emptyDir or a persistentVolumeClaim");

@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let ports = pod.containers().flat_map(|container| container.field("ports").items());
     for port in ports.map(|port| port.field("hostPort")).filter(|port| port.is_set() && port.as_i64() != Some(0)) {
         violations.add(port, "host ports are not allowed; remove it, and expose the port with a Service");

@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     for container in pod.containers() {
         let probes = ["livenessProbe", "readinessProbe", "startupProbe"].map(|name| container.field(name));
         let hooks = ["postStart", "preStop"].map(|name| container.field("lifecycle").field(name));

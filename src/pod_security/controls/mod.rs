@@ -19,12 +19,14 @@ mod selinux;
 mod sysctls;
 mod volume_types;
 
+use hashbrown::HashSet;
+
 use super::Level;
 use super::labels::{NAMESPACE_LABEL, Version};
 use super::pod::Pod;
-use crate::engine::{Rule, Severity};
+use crate::engine::{MOST_OF_A_RULE, Rule, Severity};
 use crate::syntax::text::quote;
-use crate::value::Field;
+use crate::value::{Field, FieldPath, Locator};
 
 /// Baseline's come first, so that a field which breaks both standards is reported for the lower.
 pub const CONTROLS: &[Control] = &[
@@ -64,24 +66,36 @@ pub struct Control {
     pub level: Level,
     /// The first version that has it.
     pub since: Version,
-    pub check: for<'v> fn(&Pod<'v>, &mut Violations<'v>),
+    pub check: fn(&Pod<'_>, &mut Violations),
 }
 
 /// The fields that break a control, each with what is wrong and what to do.
 #[derive(Default)]
-pub struct Violations<'v>(pub Vec<(Field<'v>, String)>);
+pub struct Violations {
+    /// Those of the present control.
+    pub found: Vec<(FieldPath, String)>,
+    /// A field is reported once: for the strongest demand, and by the first control that objects to it.
+    reported: HashSet<FieldPath>,
+    locator: Locator,
+}
 
-impl<'v> Violations<'v> {
-    fn add(&mut self, field: Field<'v>, advice: impl Into<String>) {
-        self.0.push((field, advice.into()));
+impl Violations {
+    fn add(&mut self, field: Field<'_>, advice: impl Into<String>) {
+        if self.found.len() >= MOST_OF_A_RULE {
+            return;
+        }
+        let path = self.locator.path(field);
+        if self.reported.insert(path.clone()) {
+            self.found.push((path, advice.into()));
+        }
     }
 
-    fn forbid_true(&mut self, flags: impl IntoIterator<Item = Field<'v>>, advice: &str) {
+    fn forbid_true<'v>(&mut self, flags: impl IntoIterator<Item = Field<'v>>, advice: &str) {
         flags.into_iter().filter(|flag| flag.as_bool() == Some(true)).for_each(|flag| self.add(flag, advice));
     }
 
     /// AppArmor and seccomp profiles have the same types.
-    fn forbid_unconfined(&mut self, profiles: impl Iterator<Item = Field<'v>>) {
+    fn forbid_unconfined<'v>(&mut self, profiles: impl Iterator<Item = Field<'v>>) {
         let types = profiles.filter(|profile| profile.is_set()).map(|profile| profile.field("type"));
         for kind in types.filter(|kind| !matches!(kind.text(), "RuntimeDefault" | "Localhost")) {
             self.add(
@@ -92,7 +106,7 @@ impl<'v> Violations<'v> {
     }
 
     /// Profiles that are given as annotations. `is_forbidden` gets each key and value.
-    fn forbid_annotations(&mut self, pod: &Pod<'v>, is_forbidden: impl Fn(&str, &str) -> bool) {
+    fn forbid_annotations(&mut self, pod: &Pod<'_>, is_forbidden: impl Fn(&str, &str) -> bool) {
         for (_, value) in
             pod.metadata.field("annotations").entries().filter(|(key, value)| is_forbidden(key, value.text()))
         {

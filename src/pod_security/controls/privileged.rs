@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let flags = pod.container_settings("privileged");
     violations.forbid_true(flags, "privileged containers are not allowed; remove it, or set it to false");
 }

@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     for mount in pod.container_settings("procMount").filter(|mount| mount.is_set() && mount.text() != "Default") {
         violations.add(mount, "/proc must keep its masks; remove it, or set it to Default");
     }

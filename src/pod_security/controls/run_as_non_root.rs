@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     for flag in pod.all_settings("runAsNonRoot").filter(|flag| flag.is_set() && flag.as_bool() != Some(true)) {
         violations.add(flag, "containers must not run as root; set it to true");
     }

@@ -15,7 +15,7 @@ pub const CONTROL: Control = Control {
     check,
 };
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     for user in pod.all_settings("runAsUser").filter(|user| user.as_i64() == Some(0)) {
         violations.add(user, "containers must not run as user 0; remove it, or name another user");
     }

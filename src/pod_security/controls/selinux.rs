@@ -20,7 +20,7 @@ pub const CONTROL: Control = Control {
 const TYPES: [(&str, u32); 4] =
     [("container_t", 0), ("container_init_t", 0), ("container_kvm_t", 0), ("container_engine_t", 31)];
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let types = || TYPES.iter().filter(|(_, since)| *since <= pod.version).map(|(name, _)| *name);
     for options in pod.all_settings("seLinuxOptions") {
         let kind = options.field("type");

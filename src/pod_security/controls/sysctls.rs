@@ -32,7 +32,7 @@ const SAFE: [(&str, u32); 12] = [
     ("net.ipv4.tcp_wmem", 32),
 ];
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let is_safe = |name: &str| SAFE.iter().any(|(safe, since)| *safe == name && *since <= pod.version);
     let names = pod.own_setting("sysctls").items().map(|sysctl| sysctl.field("name"));
     for name in names.filter(|name| !is_safe(name.text())) {

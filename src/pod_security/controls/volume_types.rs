@@ -28,7 +28,7 @@ const ALLOWED: [&str; 9] = [
     "secret",
 ];
 
-fn check<'v>(pod: &Pod<'v>, violations: &mut Violations<'v>) {
+fn check(pod: &Pod<'_>, violations: &mut Violations) {
     let members = pod.spec.field("volumes").items().flat_map(|volume| volume.entries());
     for (kind, source) in members.filter(|(kind, source)| source.is_set() && *kind != "name" && !ALLOWED.contains(kind))
     {
