@@ -25,8 +25,11 @@ pub const JOB_LABELS: [(&str, &str); 4] = [
 /// What the registry does between mutation and validation, such as dropping `status`.
 pub fn prepare_for_create(resource: &Resource, object: &mut Value<'_>) {
     visit(object, "metadata", prepare_metadata);
+    if resource.is_builtin() && resource.kind == "LimitRange" {
+        visit(object, "metadata", |metadata| default(metadata, "name", UID));
+    }
     if has_generation(resource) {
-        visit(object, "metadata", |metadata| default(metadata, "generation", 1));
+        visit(object, "metadata", |metadata| metadata.set("generation", 1));
     }
     reset_status(resource, object);
     if !resource.is_builtin() {
@@ -77,6 +80,7 @@ fn has_generation(resource: &Resource) -> bool {
         || matches!(
             kind,
             "CustomResourceDefinition"
+                | "DeviceClass"
                 | "EndpointSlice"
                 | "Ingress"
                 | "IngressClass"
@@ -102,15 +106,30 @@ fn reset_status(resource: &Resource, object: &mut Value<'_>) {
         "PersistentVolume" | "PersistentVolumeClaim" => Value::from([("phase", "Pending".into())]),
         "Namespace" => Value::from([("phase", "Active".into())]),
         "Service" | "Ingress" => Value::from([("loadBalancer", Value::empty_map())]),
+        "ReplicaSet" | "ReplicationController" => zeros(&["replicas"]),
+        "StatefulSet" => zeros(&["replicas", "availableReplicas"]),
+        "DaemonSet" => {
+            zeros(&["currentNumberScheduled", "desiredNumberScheduled", "numberMisscheduled", "numberReady"])
+        }
+        "PodDisruptionBudget" => zeros(&["currentHealthy", "desiredHealthy", "disruptionsAllowed", "expectedPods"]),
         _ if resource.schema().fields.contains_key("status") => Value::empty_map(),
         _ => return,
     };
     object.set("status", fresh);
 }
 
+/// The counts of a status that Go writes even when they are 0.
+fn zeros(names: &[&'static str]) -> Value<'static> {
+    let mut status = Value::empty_map();
+    names.iter().for_each(|name| status.set(*name, 0));
+    status
+}
+
 /// Image volumes are off too, but dropping them would renumber the lists that findings point into.
+/// Validation passes over them instead.
 fn drop_disabled_pod_fields(spec: &mut Value<'_>) {
     spec.remove("hostnameOverride");
+    remove_at(spec, "containers", "restartPolicy");
     remove_at(spec, "volumes.projected.sources", "clusterTrustBundle");
     remove_at(spec, "volumes.projected.sources", "podCertificate");
     visit_containers(spec, |container| {
@@ -219,6 +238,12 @@ mod tests {
 
     #[test]
     fn policies_can_read_what_the_registry_fills_in() {
+        assert_prepared(
+            "apps/v1",
+            "DaemonSet",
+            "metadata: {generation: 7}",
+            &["metadata.generation = 1", "status.numberReady = 0"],
+        );
         assert_prepared("v1", "Pod", "{}", &["metadata.generation = 1", "status.qosClass = BestEffort"]);
         let created = format!("metadata.creationTimestamp = '{}'", *super::NOW);
         assert_prepared("v1", "Service", "{}", &["metadata.generation = null", &created]);

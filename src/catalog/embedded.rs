@@ -27,6 +27,7 @@ pub fn resources() -> impl Iterator<Item = Resource> {
             // The table does not say. Velero is known to have none, and for the rest, dropping a
             // `status` can only spare a false denial.
             has_status_subresource: source != "velero",
+            replicas_path: None,
             shape: if shape.starts_with('{') {
                 Shape::Custom(Cow::Borrowed(shape), Arc::default())
             } else {

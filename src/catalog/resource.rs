@@ -23,6 +23,8 @@ pub struct Resource {
     pub accepted: bool,
     /// A custom resource whose `status` is a subresource, and so is dropped on creation.
     pub has_status_subresource: bool,
+    /// The field that a CRD's scale subresource sets, such as `.spec.replicas`.
+    pub replicas_path: Option<String>,
     pub(super) shape: Shape,
 }
 
@@ -86,6 +88,7 @@ impl Resource {
             source: "user",
             accepted: true,
             has_status_subresource: false,
+            replicas_path: None,
             shape: Shape::Custom(Cow::Owned(schema.to_string()), Arc::default()),
         }
     }
@@ -106,6 +109,8 @@ impl Resource {
                 let mut resource =
                     Resource::custom(kind, names.get("plural").text(), spec.get("scope").text() != "Cluster", schema);
                 resource.has_status_subresource = !version.at(&["subresources", "status"]).is_null();
+                resource.replicas_path =
+                    version.at(&["subresources", "scale", "specReplicasPath"]).as_str().map(str::to_owned);
                 resource
             })
             .filter(|resource| {

@@ -1,6 +1,6 @@
 //! An object against its schema: types, unknown and required fields, and enums.
 
-use super::{Schema, Type};
+use super::{Schema, Type, definition};
 use crate::catalog::Resource;
 use crate::engine::{Basis, Findings, Origin, Rule, Severity};
 use crate::syntax::formats::decode_base64;
@@ -48,7 +48,7 @@ pub fn check(resource: &Resource, origin: Origin, object: &Value<'_>, findings: 
 
 /// A value against the schema of one of `resource`'s fields.
 pub fn check_value(resource: &Resource, origin: Origin, schema: &Schema, value: &Value<'_>, findings: &mut Findings) {
-    let mut walk = Walk { resource, origin, findings, path: Vec::with_capacity(16) };
+    let mut walk = Walk { resource, root: schema, origin, findings, path: Vec::with_capacity(16) };
     walk.value(schema, value);
 }
 
@@ -60,6 +60,7 @@ enum Step<'v> {
 
 struct Walk<'w, 'v> {
     resource: &'w Resource,
+    root: &'w Schema,
     origin: Origin,
     findings: &'w mut Findings,
     path: Vec<Step<'v>>,
@@ -99,7 +100,9 @@ impl<'v> Walk<'_, 'v> {
         for (name, member) in members.iter() {
             self.path.push(Step::Member(name));
             match schema.resolve(name) {
-                Some(_) if member.is_null() || self.is_unchecked_status() => {}
+                Some(_)
+                    if member.is_null()
+                        || (self.path.len() == 1 && self.is_in_unchecked_status() && !self.has_users_crd()) => {}
                 Some(field) => self.value(field, member),
                 None => self.unknown(schema, name),
             }
@@ -114,13 +117,30 @@ impl<'v> Walk<'_, 'v> {
         }
     }
 
-    /// The API server throws a status subresource away before it validates. And a controller may be
-    /// newer than the embedded schema, which must not keep it from reporting.
-    fn is_unchecked_status(&self) -> bool {
+    /// The API server throws a status subresource away before it validates, having looked only for unknown fields.
+    /// And a controller may be newer than the embedded schema, which must not keep it from reporting.
+    fn is_in_unchecked_status(&self) -> bool {
         let resource = self.resource;
-        matches!(self.path[..], [Step::Member("status")])
+        matches!(self.path[..], [Step::Member("status"), ..])
             && !resource.is_builtin()
             && (resource.has_status_subresource || resource.source != "user")
+    }
+
+    /// A file's object, with the very schema that the API server has.
+    fn has_users_crd(&self) -> bool {
+        self.origin == Origin::File && self.resource.source == "user"
+    }
+
+    /// A CRD's `items` and `additionalProperties` decode themselves, and pass over unknown fields at any depth.
+    fn is_decoded_leniently(&self) -> bool {
+        let mut schemas = self.path.iter().scan(self.root, |schema, step| {
+            *schema = match step {
+                Step::Member(name) => schema.resolve(name)?,
+                Step::Item(_) => schema.item()?,
+            };
+            Some(*schema)
+        });
+        self.resource.is_builtin() && schemas.any(|schema| schema.kind == Type::Any)
     }
 
     fn is_missing(&self, schema: &Schema, name: &str, member: Option<&Value<'_>>) -> bool {
@@ -164,16 +184,23 @@ impl<'v> Walk<'_, 'v> {
             "byte" if decode_base64(text).is_none() => {
                 self.report(&TYPE, || "not base64; encode the value (in a Secret, or move it to stringData)".to_owned())
             }
-            "date-time" if text.parse::<jiff::Timestamp>().is_err() => {
-                self.report(&TYPE, || format!("{} is not a time; write it as 2026-01-31T12:00:00Z", quote(text)))
+            "date-time" => {
+                let has_micros = definition("meta.v1.MicroTime").is_some_and(|micro| std::ptr::eq(micro, schema));
+                if !is_go_time(text, has_micros) {
+                    let fraction = if has_micros { ".000000" } else { "" };
+                    self.report(&TYPE, || {
+                        format!("{} is not a time; write it as 2026-01-31T12:00:00{fraction}Z", quote(text))
+                    })
+                }
             }
             _ => {}
         }
     }
 
     fn unknown(&mut self, schema: &Schema, name: &str) {
-        // The embedded catalog lists no fields where it does not know them; a CRD means it.
-        let is_open = schema.fields.is_empty() && (self.resource.source != "user" || schema.kind == Type::Any);
+        // The embedded catalog lists no fields where it does not know them; a CRD and Kubernetes mean it.
+        let is_embedded = self.resource.source != "user" && !self.resource.is_builtin();
+        let is_open = schema.fields.is_empty() && (is_embedded || schema.kind == Type::Any);
         let is_patch_directive = self.origin == Origin::Partial && name.starts_with('$');
         if schema.keeps_unknown_fields || is_open || is_patch_directive {
             return;
@@ -205,22 +232,33 @@ impl<'v> Walk<'_, 'v> {
 
     #[cold]
     fn report(&mut self, rule: &Rule, message: impl FnOnce() -> String) {
-        if self.findings.is_full(rule) {
+        if self.findings.is_full(rule) || (rule.id != UNKNOWN_FIELD.id && self.is_in_unchecked_status()) {
             return;
         }
         let path = self.path.iter().map(|step| match step {
             Step::Member(name) => Segment::Field((*name).to_owned()),
             Step::Item(at) => Segment::Index(*at),
         });
+        let is_refused = self.origin.is_file() && !self.is_decoded_leniently();
         let added = self.findings.add_at(rule, FieldPath(path.collect()), message());
         if rule.id != UNKNOWN_FIELD.id {
             added.rests_on(Basis::Type);
-        } else if self.origin.is_file() {
+        } else if is_refused {
             added.rests_on(Basis::Presence);
         } else {
             added.severity(Severity::Warn);
         }
     }
+}
+
+/// RFC 3339 with its `T` and `Z` in upper case, and with exactly six decimals if `has_micros`.
+fn is_go_time(text: &str, has_micros: bool) -> bool {
+    let Some((clock, rest)) = text.as_bytes().split_at_checked(19) else { return false };
+    let fraction = rest.iter().take_while(|byte| matches!(byte, b'.' | b',' | b'0'..=b'9')).count();
+    matches!(clock[10..], [b'T', _, _, b':', _, _, b':', b'0'..=b'5', _])
+        && matches!(rest[fraction..], [b'Z'] | [_, _, _, b':', _, _])
+        && (!has_micros || fraction == ".000000".len())
+        && text.parse::<jiff::Timestamp>().is_ok()
 }
 
 /// Never repeats the value, which may be a secret.
@@ -279,6 +317,41 @@ mod tests {
                 "deny schema/required spec.containers[0].name",
             ]
         );
+    }
+
+    #[test]
+    fn a_time_is_as_strict_as_go_makes_it() {
+        for (created, renewed, faults) in [
+            ("2025-01-01T00:00:00.5+01:00", "2025-01-01T00:00:00.000000Z", 0),
+            ("2025-01-01t00:00:00z", "2025-01-01T00:00:00Z", 2),
+            ("2025-01-01 00:00:00Z", "2025-13-01T00:00:00.000000Z", 2),
+            ("2025-01-01T00:00:00+01", "2025-01-01T00:00Z", 2),
+        ] {
+            let lease = format!(
+                "{{apiVersion: coordination.k8s.io/v1, kind: Lease,
+                metadata: {{creationTimestamp: '{created}'}}, spec: {{renewTime: '{renewed}'}}}}"
+            );
+            assert_eq!(found(Origin::File, &lease).len(), faults, "{lease}");
+        }
+    }
+
+    #[test]
+    fn below_the_items_of_a_crd_an_unknown_keyword_only_warns() {
+        let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {versions: [{
+            subresources: {status: {a: 1}},
+            schema: {openAPIV3Schema: {properties: {items: {b: 1, items: {properties: {name: {c: 1}}}}}}}}]}}";
+        let severities: Vec<_> = found(Origin::File, crd).iter().map(|finding| finding[..4].to_owned()).collect();
+        assert_eq!(severities, ["deny", "deny", "warn"]);
+    }
+
+    #[test]
+    fn a_status_that_is_thrown_away_is_read_only_for_unknown_fields() {
+        let schema = yaml("properties: {status: {required: [phase], properties: {phase: {}, size: {type: integer}}}}");
+        let mut kilns = Resource::custom(TypeName::new("example.org/v1", "Kiln"), "kilns", true, &schema);
+        kilns.has_status_subresource = true;
+        let mut findings = Findings::default();
+        check(&kilns, Origin::File, &yaml("status: {size: large, sise: 1}"), &mut findings);
+        assert_eq!(findings.list().iter().map(|finding| finding.path.to_string()).collect::<Vec<_>>(), ["status.sise"]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ pub fn service(spec: &mut Value<'_>) {
     default(spec, "type", "ClusterIP");
     default(spec, "sessionAffinity", "None");
     match spec.get("sessionAffinity").text() {
-        "None" => drop(spec.remove("sessionAffinityConfig")),
+        "None" if is_well_formed(spec.get("sessionAffinityConfig")) => drop(spec.remove("sessionAffinityConfig")),
         "ClientIP" => {
             ensure(spec, "sessionAffinityConfig.clientIP", |config| default(config, "timeoutSeconds", 10_800))
         }
@@ -32,6 +32,16 @@ pub fn service(spec: &mut Value<'_>) {
     if is_balanced {
         default(spec, "allocateLoadBalancerNodePorts", true);
     }
+}
+
+/// Dropping an idle `sessionAffinityConfig` must not hide a fault in it from the schema check.
+fn is_well_formed(config: &Value<'_>) -> bool {
+    let has_only =
+        |value: &Value<'_>, member: &str| value.as_map().is_some() && value.entries().all(|(name, _)| name == member);
+    let (client, timeout) = (config.get("clientIP"), config.at(&["clientIP", "timeoutSeconds"]));
+    has_only(config, "clientIP")
+        && (client.is_null() || has_only(client, "timeoutSeconds"))
+        && (timeout.is_null() || timeout.as_i64().is_some_and(|seconds| i32::try_from(seconds).is_ok()))
 }
 
 pub fn endpoints(endpoints: &mut Value<'_>) {

@@ -3,6 +3,7 @@
 use super::storage;
 use crate::apiserver::edit::{default, default_at, ensure, fill_from, visit, visit_containers};
 use crate::apiserver::resources::{amount, peak_request};
+use crate::schema::definition;
 use crate::value::Value;
 
 const FILE_MODE: i64 = 0o644;
@@ -118,7 +119,9 @@ fn downward_reference(source: &mut Value<'_>) {
 }
 
 fn volume(volume: &mut Value<'_>) {
-    if volume.entries().all(|(name, _)| name == "name") {
+    let is_source =
+        |name: &str| name != "name" && definition("core.v1.Volume").is_some_and(|known| known.member(name).is_some());
+    if !volume.entries().any(|(name, _)| is_source(name)) {
         default(volume, "emptyDir", Value::empty_map());
     }
     for source in ["secret", "configMap", "downwardAPI", "projected"] {

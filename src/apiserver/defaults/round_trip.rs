@@ -9,6 +9,8 @@ use crate::value::Value;
 
 type Table = [(&'static str, &'static [&'static str])];
 
+const SCHEMA_POINTERS: &[&str] = &["$ref", "x-kubernetes-list-type", "x-kubernetes-map-type"];
+
 /// Strings and lists that stay when empty, besides the required ones.
 const KEPT_WHEN_EMPTY: &Table = &[
     ("admissionregistration.v1.MatchResources", &["matchPolicy"]),
@@ -19,10 +21,14 @@ const KEPT_WHEN_EMPTY: &Table = &[
     ("admissionregistration.v1.ValidatingWebhook", &["failurePolicy", "matchPolicy"]),
     ("admissionregistration.v1.Validation", &["reason"]),
     ("admissionregistration.v1.WebhookClientConfig", &["url"]),
+    ("apiextensions.v1.JSONSchemaProps", SCHEMA_POINTERS),
+    ("apiextensions.v1.JSONSchemaPropsOrArray", SCHEMA_POINTERS),
+    ("apiextensions.v1.JSONSchemaPropsOrBool", SCHEMA_POINTERS),
     ("autoscaling.v2.HPAScalingRules", &["policies", "selectPolicy"]),
     ("batch.v1.CronJobSpec", &["timeZone"]),
     ("batch.v1.JobSpec", &["completionMode", "managedBy", "podReplacementPolicy"]),
     ("batch.v1.PodFailurePolicyOnExitCodesRequirement", &["containerName"]),
+    ("batch.v1.SuccessPolicyRule", &["succeededIndexes"]),
     ("coordination.v1.LeaseSpec", &["holderIdentity"]),
     ("core.v1.AppArmorProfile", &["localhostProfile"]),
     ("core.v1.Container", &["restartPolicy"]),

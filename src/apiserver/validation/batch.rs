@@ -173,7 +173,7 @@ fn success_rule(check: &mut Checker<'_>, rule: Field<'_>, completions: Field<'_>
 /// How many indexes `1,3-5` lists, if they rise and stay below `completions`.
 fn count_indexes(text: &str, completions: i64) -> Option<i64> {
     let (mut count, mut next) = (0, 0);
-    for interval in text.split(',') {
+    for interval in text.split(',').filter(|_| !text.is_empty()) {
         let (first, last) = match interval.split_once('-') {
             Some((first, last)) => first.parse().ok().zip(last.parse().ok()).filter(|(first, last)| first < last)?,
             None => interval.parse::<i64>().ok().map(|only| (only, only))?,

@@ -127,6 +127,11 @@ pub fn derived_name(check: &mut Checker<'_>, object: Field<'_>, first: Field<'_>
         let message = format!("must follow from the spec; name it {}", quote(&expected));
         check.invalid(name, message).because_of(first).because_of(second);
     }
+    check.excluded_by(
+        object.field("metadata").field("generateName"),
+        name,
+        "on a kind whose name follows from its spec",
+    );
 }
 
 pub fn signing_request(check: &mut Checker<'_>, object: Field<'_>) {

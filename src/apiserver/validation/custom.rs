@@ -2,11 +2,13 @@
 
 use super::checker::Checker;
 use super::{forms, metadata};
+use crate::catalog::Resource;
 use crate::schema::{ListType, Schema, rules};
 use crate::syntax::names::dns_subdomain;
 use crate::value::{Field, Value};
 
-pub fn resource(check: &mut Checker<'_>, schema: &Schema, object: Field<'_>) {
+pub fn resource(check: &mut Checker<'_>, resource: &Resource, object: Field<'_>) {
+    let schema = resource.schema();
     // CEL rules rely on types and sizes, so the API server runs them only on an object that has those right.
     let mut can_run_rules = check.findings.list().iter().all(|finding| {
         let is_of_shape = finding.rule.starts_with("schema/") && finding.rule != "schema/unknown-field";
@@ -14,6 +16,9 @@ pub fn resource(check: &mut Checker<'_>, schema: &Schema, object: Field<'_>) {
     });
     metadata::object(check, object.field("metadata"), dns_subdomain);
     value(check, schema, object, &mut can_run_rules);
+    if let Some(path) = &resource.replicas_path {
+        check.range(path.split('.').skip(1).fold(object, Field::field), 0..=i32::MAX.into());
+    }
     if can_run_rules {
         rules::check(schema, object, check.findings);
     }
@@ -108,6 +113,7 @@ mod tests {
             size = null & template = {apiVersion: v1, kind: Pod} & template.metadata.labels.a = '-'";
         assert_cases_on(&widgets, &widget, "spec", cases);
         widgets.has_status_subresource = true;
+        widgets.replicas_path = Some(".spec.replicas".to_owned());
         assert_cases_on(&widgets, &widget, "status", "since = yesterday => ok");
     }
 }

@@ -4,7 +4,7 @@ use super::checker::{Checker, Form, PROTOCOLS, each};
 use super::forms::{self, require};
 use super::service;
 use crate::syntax::address::{Cidr, parse_ip};
-use crate::syntax::names::{Verdict, dns_label, dns_subdomain, qualified_name};
+use crate::syntax::names::{Verdict, dns_label, dns_subdomain, label_value, qualified_name};
 use crate::value::Field;
 
 pub fn endpoints(check: &mut Checker<'_>, endpoints: Field<'_>) {
@@ -31,7 +31,7 @@ pub fn endpoint_slice(check: &mut Checker<'_>, slice: Field<'_>) {
     check.required_one_of(kind, &["IPv4", "IPv6", "FQDN"]);
     let address_form: Form = match kind.text() {
         "IPv4" => |text| address_of_family(text, true),
-        "IPv6" => |text| address_of_family(text, false),
+        "IPv6" => |text| address_of_family(text, false).and_then(|()| forms::canonical_ip(text)),
         "FQDN" => |text| forms::domain(text.strip_suffix('.').unwrap_or(text)),
         _ => |_| Ok(()),
     };
@@ -42,7 +42,10 @@ pub fn endpoint_slice(check: &mut Checker<'_>, slice: Field<'_>) {
         check.at_most(addresses, 100);
         check.items_form(addresses, address_form);
         host_and_node(check, endpoint);
-        for hints in ["forZones", "forNodes"].map(|name| endpoint.field("hints").field(name)) {
+        let [zones, nodes] = ["forZones", "forNodes"].map(|name| endpoint.field("hints").field(name));
+        each(zones, "name").for_each(|name| check.form(name, label_value));
+        each(nodes, "name").for_each(|name| check.required_form(name, dns_subdomain));
+        for hints in [zones, nodes] {
             check.at_most(hints, 8);
             check.unique(each(hints, "name"));
         }
@@ -68,6 +71,9 @@ pub fn service_cidr(check: &mut Checker<'_>, object: Field<'_>) {
     check.required(ranges);
     check.items_form(ranges, |text| {
         forms::cidr(text)?;
+        let (address, prefix) = text.split_once('/').unwrap_or_default();
+        forms::canonical_ip(address)?;
+        require(prefix == "0" || !prefix.starts_with('0'), "must have no leading zero in its prefix length")?;
         require(Cidr::parse(text).is_some_and(Cidr::is_masked), "must start at the first address of its range")
     });
     one_range_a_family(check, ranges);

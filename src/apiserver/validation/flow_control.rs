@@ -98,6 +98,14 @@ pub fn priority_level(check: &mut Checker<'_>, level: Field<'_>) {
         check.at_least(queuing.field("queueLengthLimit"), 1);
         check.at_least(queuing.field("handSize"), 1);
         check.not_above(queuing.field("handSize"), queuing.field("queues"), "queues");
+        hand_fits_hash(check, queuing.field("handSize"), queuing.field("queues"));
+    }
+}
+
+/// A hand of queues is dealt from 60 bits of a hash.
+fn hand_fits_hash(check: &mut Checker<'_>, hand: Field<'_>, queues: Field<'_>) {
+    if hand.as_f64().zip(queues.as_f64()).is_some_and(|(hand, queues)| hand * queues.log2() > 60.0) {
+        check.invalid(hand, "is too large for so many queues; lower one of the two").because_of(queues);
     }
 }
 

@@ -114,6 +114,13 @@ pub fn ip(text: &str) -> Verdict {
     require(parse_ip(text).is_some(), "must be an IP address, such as 10.0.0.1 or fd00::1")
 }
 
+/// Newer fields take an address in one spelling only.
+pub fn canonical_ip(text: &str) -> Verdict {
+    ip(text)?;
+    let is_canonical = parse_ip(text).is_some_and(|address| address.to_string() == text);
+    require(is_canonical, "must be in its shortest form, in lower case and with no leading zeros")
+}
+
 /// An address that another machine could be reached at.
 pub fn reachable_ip(text: &str) -> Verdict {
     ip(text)?;

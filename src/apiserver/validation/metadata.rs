@@ -1,6 +1,6 @@
 //! Names, labels, annotations, finalizers and owners.
 
-use super::checker::{Checker, Form, each, is_true, lists};
+use super::checker::{Checker, Form, is_true, lists};
 use super::forms::{self, require};
 use crate::syntax::names::{Verdict, dns_label, label_value, qualified_name};
 use crate::value::Field;
@@ -17,6 +17,7 @@ pub fn object(check: &mut Checker<'_>, metadata: Field<'_>, name_form: Form) {
             check.missing(name, "is required; set name or generateName");
         }
     }
+    check.at_least(metadata.field("generation"), 0);
     embedded(check, metadata);
 }
 
@@ -79,8 +80,11 @@ fn owners(check: &mut Checker<'_>, owners: Field<'_>) {
             check.invalid(owner, "is an Event, which cannot own anything; remove it");
         }
     }
-    for extra in each(owners, "controller").filter(|flag| is_true(*flag)).skip(1) {
-        check.invalid(extra, "only one owner can be the controller; set this to false");
+    // The server drops an owner that is listed twice.
+    let mut controllers = owners.items().filter(|owner| is_true(owner.field("controller")));
+    let first = controllers.next();
+    for extra in controllers.filter(|owner| first.is_some_and(|first| *first != **owner)) {
+        check.invalid(extra.field("controller"), "only one owner can be the controller; set this to false");
     }
 }
 
@@ -96,6 +100,8 @@ mod tests {
             name = null & generateName = web- => ok
             name = null & generateName = Web-
             namespace = a.b
+            generation = -1
+            ownerReferences[0].uid = u & ownerReferences[1] = {apiVersion: apps/v1, kind: Deployment, name: web, uid: u, controller: true} => ok
             labels[a/b/c] = d
             labels.a = 'b c'
             labels.a = null => ok

@@ -13,6 +13,7 @@ mod crd;
 mod custom;
 mod devices;
 mod endpoints;
+mod events;
 mod expressions;
 mod flow_control;
 mod forms;
@@ -43,7 +44,7 @@ type Validator = fn(&mut Checker<'_>, Field<'_>);
 pub fn validate(resource: &Resource, request: &Request<'_>, findings: &mut Findings) {
     let (check, object) = (&mut Checker::new(findings), request.root());
     if !resource.is_builtin() {
-        return custom::resource(check, resource.schema(), object);
+        return custom::resource(check, resource, object);
     }
     let Some((name_form, validator)) = rules_of(resource) else { return };
     metadata::object(check, object.field("metadata"), name_form);
@@ -81,7 +82,7 @@ fn rules_of(resource: &Resource) -> Option<(Form, Validator)> {
         "Endpoints" => (dns_subdomain, endpoints::endpoints),
         "EndpointSlice" => (dns_subdomain, endpoints::endpoint_slice),
         "ServiceCIDR" => (dns_subdomain, endpoints::service_cidr),
-        "IPAddress" => (forms::ip, endpoints::ip_address),
+        "IPAddress" => (forms::canonical_ip, endpoints::ip_address),
         "Ingress" => (dns_subdomain, ingress::ingress),
         "IngressClass" => (dns_subdomain, ingress::ingress_class),
         "NetworkPolicy" => (dns_subdomain, network_policy::network_policy),
@@ -120,7 +121,8 @@ fn rules_of(resource: &Resource) -> Option<(Form, Validator)> {
         "ResourceClaim" => (dns_subdomain, devices::claim),
         "ResourceClaimTemplate" => (dns_subdomain, devices::claim_template),
         "ServiceAccount" | "ResourceSlice" => (dns_subdomain, nothing_more),
-        "Event" => (forms::path_segment, nothing_more),
+        "Event" if resource.group.is_empty() => (forms::path_segment, events::core_event),
+        "Event" => (dns_subdomain, events::event),
         _ => return None,
     })
 }
@@ -136,6 +138,7 @@ fn has_strict_finalizers(resource: &Resource) -> bool {
             | "discovery"
             | "networking"
             | "rbac.authorization"
+            | "resource"
             | "scheduling"
             | "storage"
     );

@@ -13,7 +13,9 @@ pub fn service(check: &mut Checker<'_>, service: Field<'_>) {
     metadata::labels(check, spec.field("selector"));
     check.items_form(spec.field("externalIPs"), forms::reachable_ip);
     check.one_of(spec.field("sessionAffinity"), &["None", "ClientIP"]);
-    check.range(spec.field("sessionAffinityConfig").field("clientIP").field("timeoutSeconds"), 1..=86_400);
+    if spec.field("sessionAffinity").text() == "ClientIP" {
+        check.range(spec.field("sessionAffinityConfig").field("clientIP").field("timeoutSeconds"), 1..=86_400);
+    }
     ports(check, spec);
     traffic(check, spec, annotations);
     load_balancer(check, spec, annotations);

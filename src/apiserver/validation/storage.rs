@@ -154,6 +154,7 @@ pub fn storage_class(check: &mut Checker<'_>, class: Field<'_>) {
 
     let terms = class.field("allowedTopologies");
     for expressions in each(terms, "matchLabelExpressions") {
+        check.required(expressions);
         check.unique(each(expressions, "key"));
         for expression in expressions.items() {
             check.required_form(expression.field("key"), qualified_name);

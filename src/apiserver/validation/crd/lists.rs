@@ -28,7 +28,9 @@ pub fn check(check: &mut Checker<'_>, schema: Field<'_>) {
         _ => {}
     }
     let keys = schema.field("x-kubernetes-list-map-keys");
-    if check.belongs_to(keys, list_type, "map") {
+    if keys.is_set() && list_type.text() != "map" {
+        check.invalid(list_type, "must be map when there are x-kubernetes-list-map-keys; set it, or remove them");
+    } else if check.belongs_to(keys, list_type, "map") {
         map_keys(check, keys, items);
     }
 }
@@ -68,7 +70,7 @@ mod tests {
             tags.items.nullable = true
             tags.items.type = object => tags.items.x-kubernetes-map-type
             size.x-kubernetes-map-type = atomic => size.type
-            ports.x-kubernetes-list-type = atomic => ports.x-kubernetes-list-map-keys
+            ports.x-kubernetes-list-type = atomic
             ports.x-kubernetes-list-map-keys[0] = other
             ports.items.required = [] => ports.items.properties.port.default
             ports.items.properties.port.type = object";

@@ -13,7 +13,8 @@ const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 const VALIDATIONS: &str = "x-kubernetes-validations";
 
-const UNSUPPORTED: [&str; 6] = ["$ref", "id", "definitions", "dependencies", "patternProperties", "additionalItems"];
+const UNSUPPORTED: [&str; 7] =
+    ["$ref", "$schema", "id", "definitions", "dependencies", "patternProperties", "additionalItems"];
 /// Keywords that give a value its shape, which a branch of a combination may not do.
 const SHAPING: [&str; 13] = [
     "type",
@@ -55,12 +56,17 @@ pub fn root(check: &mut Checker<'_>, schema: Field<'_>, status_subresource: Fiel
     }
 
     let metadata = schema.field("properties").field("metadata");
-    let is_harmless = |keyword: &str| matches!(keyword, "type" | "properties" | "example" | "externalDocs");
+    let is_harmless = |keyword: &str| matches!(keyword, "type" | "properties") || is_aside(keyword);
     let keywords = metadata.entries().filter(|(keyword, value)| !is_harmless(keyword) && says_something(*value));
     let fields = metadata.field("properties").entries().filter(|(name, _)| !matches!(*name, "name" | "generateName"));
     for (_, extra) in keywords.chain(fields) {
         check.forbidden(extra, "restricts metadata, of which only name and generateName can be; remove it");
     }
+}
+
+/// The server forgets these before it judges a schema's structure.
+fn is_aside(keyword: &str) -> bool {
+    matches!(keyword, "example" | "externalDocs")
 }
 
 /// Go cannot tell `false` from absent in most of a schema's flags.
@@ -115,6 +121,9 @@ fn keywords(check: &mut Checker<'_>, schema: Field<'_>) {
             _ if UNSUPPORTED.contains(&keyword) => "is not supported in a CRD; write the schema out without it",
             "uniqueItems" if is_true(value) => "cannot be true; use x-kubernetes-list-type: set",
             "items" if value.items().len() > 0 => "cannot be a list; give one schema for all items",
+            "additionalProperties" if value.as_map().is_none() && value.as_bool().is_none() => {
+                "must be a schema, true or false; change it"
+            }
             KEEPS_UNKNOWN if value.as_bool() == Some(false) => "cannot be false; remove it",
             _ => continue,
         };
@@ -127,7 +136,11 @@ fn keywords(check: &mut Checker<'_>, schema: Field<'_>) {
 
 /// The root, or an embedded resource.
 fn resource(check: &mut Checker<'_>, schema: Field<'_>) {
-    check.one_of(schema.field("type"), &["object"]);
+    if is_true(schema.field(EMBEDDED)) {
+        check.required_one_of(schema.field("type"), &["object"]);
+    } else {
+        check.one_of(schema.field("type"), &["object"]);
+    }
     if schema.field("additionalProperties").is_set() {
         check.forbidden(schema.field("additionalProperties"), "cannot be set on a whole resource; use properties");
     }
@@ -148,7 +161,8 @@ fn branches(schema: Field<'_>) -> impl Iterator<Item = Field<'_>> {
 fn combinations(check: &mut Checker<'_>, schema: Field<'_>, may_spell_int_or_string: bool) {
     let any_of = schema.field("anyOf");
     let is_only = |branch: Field<'_>, kind: &str| {
-        branch.entries().count() == 1 && (branch.field("type").text() == kind || branch.holds_unknown())
+        let telling = branch.entries().filter(|(keyword, value)| !is_aside(keyword) && says_something(*value));
+        telling.count() == 1 && (branch.field("type").text() == kind || branch.holds_unknown())
     };
     let is_exempt = may_spell_int_or_string
         && any_of.items().len() == 2

@@ -12,12 +12,7 @@ pub fn check(check: &mut Checker<'_>, spec: Field<'_>) {
     check.unique(containers(spec).map(|container| container.field("name")));
     containers(spec).for_each(|container| any_container(check, container, spec));
 
-    for container in regular.items() {
-        probes::check(check, container, spec);
-        if container.field("restartPolicy").is_set() {
-            check.forbidden(container.field("restartPolicy"), "is only for init containers; set it on the Pod's spec");
-        }
-    }
+    regular.items().for_each(|container| probes::check(check, container, spec));
     let regular_ports = || regular.items().flat_map(|container| container.field("ports").items());
     distinct_host_ports(check, regular_ports());
     if is_true(spec.field("hostNetwork")) {
@@ -91,7 +86,7 @@ mod tests {
             containers[0].name = App
             containers[0].image = ''
             containers[0].imagePullPolicy = always
-            containers[0].restartPolicy = Always
+            containers[0].restartPolicy = Always => ok
             containers[0].ports[0].containerPort = 70000
             containers[0].ports[0].containerPort = null
             containers[0].ports[0].protocol = tcp

@@ -25,6 +25,14 @@ pub fn pod(check: &mut Checker<'_>, pod: Field<'_>) {
     volumes::ephemeral_claim_names(check, spec, pod.field("metadata").field("name"));
     // A template's image may be a blank that another controller fills in.
     containers(spec).for_each(|container| check.form(container.field("image"), forms::trimmed));
+    // The RuntimeClass plugin refuses this.
+    if !spec.field("runtimeClassName").is_set() {
+        check.excluded_by(
+            spec.field("overhead"),
+            spec.field("runtimeClassName"),
+            "without the runtimeClassName that defines it",
+        );
+    }
     if spec.field("schedulingGates").is_set() {
         check.excluded_by(spec.field("nodeName"), spec.field("schedulingGates"), "while there are schedulingGates");
     }
@@ -112,6 +120,7 @@ mod tests {
     fn pod_spec() {
         let cases = "
             restartPolicy = Sometimes
+            overhead = {cpu: 1}
             activeDeadlineSeconds = 0
             hostname = a.b
             serviceAccountName = A

@@ -48,18 +48,28 @@ pub fn check<'v>(check: &mut Checker<'_>, spec: Field<'v>, claim_templates: Fiel
     let claimed = || each(claim_templates, "metadata").map(|metadata| metadata.field("name"));
     let claimed_names: HashSet<&str> = claimed().map(Field::text).collect();
     // A claim template replaces the volume of its name, unchecked.
-    let own = || volumes.items().filter(|volume| !claimed_names.contains(volume.field("name").text()));
+    let unclaimed = || volumes.items().filter(|volume| !claimed_names.contains(volume.field("name").text()));
+    let own = || unclaimed().filter(|volume| !is_dropped(*volume));
+    let dropped: HashSet<&str> =
+        volumes.items().filter(|volume| is_dropped(*volume)).map(|volume| volume.field("name").text()).collect();
     check.unique(own().map(|volume| volume.field("name")));
     own().for_each(|one| volume(check, one));
 
     let names = Names::new(each(volumes, "name").chain(claimed()), &[volumes, claim_templates]);
-    let by_name: HashMap<&str, Field<'_>> = own().map(|volume| (volume.field("name").text(), volume)).collect();
+    let by_name: HashMap<&str, Field<'_>> = unclaimed().map(|volume| (volume.field("name").text(), volume)).collect();
     for container in containers(spec) {
-        mounts(check, container, &names);
+        let kept =
+            container.field("volumeMounts").items().filter(|mount| !dropped.contains(mount.field("name").text()));
+        mounts(check, container, kept, &names);
         if container.field("volumeDevices").is_set() {
             devices(check, container, &names, &by_name);
         }
     }
+}
+
+/// With the ImageVolume gate off, the server drops such a volume and its mounts.
+fn is_dropped(volume: Field<'_>) -> bool {
+    volume.field("image").is_set()
 }
 
 /// The claim made for an ephemeral volume is named after the Pod, and is that volume's alone.
@@ -164,10 +174,14 @@ fn projected(check: &mut Checker<'_>, volume: Field<'_>) {
     check.unique(paths.into_iter());
 }
 
-fn mounts(check: &mut Checker<'_>, container: Field<'_>, volumes: &Names<'_>) {
-    let mounts = container.field("volumeMounts");
-    check.unique(each(mounts, "mountPath"));
-    for mount in mounts.items() {
+fn mounts<'v>(
+    check: &mut Checker<'_>,
+    container: Field<'v>,
+    mounts: impl Iterator<Item = Field<'v>> + Clone,
+    volumes: &Names<'_>,
+) {
+    check.unique(mounts.clone().map(|mount| mount.field("mountPath")));
+    for mount in mounts {
         if check.required(mount.field("name")) {
             check.refers_to(mount.field("name"), volumes, "volumes");
         }
@@ -242,7 +256,7 @@ mod tests {
             volumes[4].ephemeral.volumeClaimTemplate.spec.accessModes = []
             volumes[5].hostPath.type = Folder
             volumes[6].csi.driver = a_b
-            volumes[7] = {name: a, image: {reference: a}} => ok";
+            volumes[7] = {name: A, image: {reference: a}} & containers[0].volumeMounts[3] = {name: A, mountPath: /cache} => ok";
         assert_cases("Pod", "spec", cases);
     }
 
