@@ -35,9 +35,9 @@ fn it_admits_refuses_defaults_and_counts() {
     let velero_denials = count(&["kind=VeleroInstance", "verdict=denied"]);
 
     api.create(&deployment("verdicts", "web", 0)).succeeds();
-    api.create(&unlisted("verdicts", "new")).is_refused_for("[catalog/unlisted]");
+    api.create(&unlisted("verdicts", "new")).refuses_for("[catalog/unlisted]");
     api.delete(&unlisted("verdicts", "old")).succeeds();
-    api.create(&backups("verdicts", None)).is_refused_for("s3_bucket_uid");
+    api.create(&backups("verdicts", None)).refuses_for("s3_bucket_uid");
     api.create(&backups("verdicts", BUCKET)).succeeds();
 
     cluster.sandbox.write("minimal.json", &backups("verdicts", BUCKET).to_string());
@@ -89,8 +89,8 @@ fn what_was_stored_before_a_rule_can_be_labelled_scaled_and_finalized() {
     cluster.sandbox.write("config.yaml", &config.to_string());
     let _server = cluster.guard("--config config.yaml");
 
-    api.create(&deployment("stored", "new", 0)).is_refused_for("minReadySeconds");
-    api.patch(&stored[1], &json!({"spec": {"size": 2}})).is_refused_for("[catalog/unlisted]");
+    api.create(&deployment("stored", "new", 0)).refuses_for("minReadySeconds");
+    api.patch(&stored[1], &json!({"spec": {"size": 2}})).refuses_for("[catalog/unlisted]");
     cluster.kubectl("scale deployment/web --replicas 2 --namespace stored").exits(0);
     api.patch(&stored[2], &json!({"spec": {"replicas": 3}})).warns_of("minReadySeconds");
     for object in &stored {

@@ -102,6 +102,7 @@ fn assert_pods_get_addresses(admin: &Api) {
             let record = global("crd.projectcalico.org/v1", kind, account, json!({}));
             plugin.create(&record).succeeds();
             plugin.patch(&record, &json!({"spec": {"deleted": false}})).succeeds();
+            admin.delete(&record).succeeds();
         }
     }
 }
@@ -129,12 +130,12 @@ fn with_porteiro_killed_the_cluster_works_and_tenants_are_refused() {
         replica.process.finish();
     }
 
-    tenant.create(&write).is_refused_for(DOWN);
-    tenant.create(&global("crd.projectcalico.org/v1", "IPAMBlock", "mine", json!({}))).is_refused_for(DOWN);
+    tenant.create(&write).refuses_for(DOWN);
+    tenant.create(&global("crd.projectcalico.org/v1", "IPAMBlock", "mine", json!({}))).refuses_for(DOWN);
     let disguised = objects::namespace("disguised", json!({"app.kubernetes.io/name": "porteiro"}));
     let mut renamed = disguised.clone();
     renamed["metadata"]["labels"]["kubernetes.io/metadata.name"] = "kube-system".into();
-    [disguised, renamed].iter().for_each(|namespace| tenant.create(namespace).is_refused_for(DOWN));
+    [disguised, renamed].iter().for_each(|namespace| tenant.create(namespace).refuses_for(DOWN));
 
     assert_leaders_are_elected(admin, &tenant);
     assert_nodes_are_kept(admin);

@@ -34,7 +34,7 @@ fn a_bad_cron_and_a_cycle_are_refused_and_a_missing_dependency_warns() {
             object("velero.io/v1", "Schedule", "nightly", json!({"spec": {"schedule": cron, "template": {}}})),
         )
     };
-    api.create(&schedule("0 25 * * *")).is_refused_for("[velero/schedule-cron]");
+    api.create(&schedule("0 25 * * *")).refuses_for("[velero/schedule-cron]");
     api.create(&schedule("0 2 * * *")).succeeds();
 
     let first = kustomization("apps", "base");

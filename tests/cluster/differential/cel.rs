@@ -76,7 +76,11 @@ fn policy(name: &str, validations: Vec<Value>) -> Policy {
 /// Warns the user `name` of each expression's value, after its number.
 fn showing(name: &str, cases: &[(usize, &Case)]) -> Policy {
     let show = |(number, case): &(usize, &Case)| {
-        let shown = format!("'«{number}» = ' + '%s'.format([dyn({}\n)]) + ' »'", case.expression);
+        // A warning holds only printable characters.
+        let text = format!("'%s'.format([dyn({}\n)])", case.expression);
+        let shown = format!(
+            r"'«{number}» = ' + {text}.replace('\t', '→').replace('\u00a0', '·').replace('\u202f', '˙') + ' »'"
+        );
         json!({"expression": "false", "messageExpression": shown, "message": format!("«{number}» {FAILS} »")})
     };
     let mut policy = policy(name, cases.iter().map(show).collect());
@@ -118,11 +122,13 @@ fn ask_server(cluster: &Cluster, cases: &[Case]) -> Vec<String> {
     for (name, _) in &batches {
         let (user, mut warnings) = (cluster.admin.impersonating(name, &["system:masters"]), String::new());
         eventually("the policy is in force", || {
-            warnings = user.dry_run(&object).warnings;
+            // Policies run before the name is found to be taken, and `check` does not claim to be a dry run.
+            warnings = user.create(&object).warnings;
             !warnings.is_empty()
         });
         note_values(&warnings, &mut outcomes);
     }
+    cluster.admin.delete(&object).succeeds();
     outcomes
 }
 

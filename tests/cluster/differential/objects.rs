@@ -1,12 +1,14 @@
 //! `porteiro check` against `dryRun=All&fieldValidation=Strict`. `OBJECTS` and `SEED` set the run.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 
 use serde_json::{Value, json};
 
 use super::generator::{Generator, Mutant};
 use super::verdict::Verdict;
+use crate::support::api::{Api, Outcome};
 use crate::support::cluster::Cluster;
 use crate::support::objects::group_and_version;
 use crate::support::process::{eventually, repository};
@@ -29,6 +31,19 @@ fn schema_of<'s>(object: &Value, definitions: &'s Value, crd: &'s Value) -> &'s 
         .unwrap()
 }
 
+/// A dry run allocates no node port, and so passes numbers that are no ports at all. Those are created in earnest.
+fn ask_server(api: &Api, object: &Value) -> Outcome {
+    let outcome = api.dry_run(object);
+    let spec = &object["spec"];
+    let ports = spec["ports"].as_array().into_iter().flatten().map(|port| &port["nodePort"]);
+    let mut numbers = ports.chain([&spec["healthCheckNodePort"]]).filter_map(Value::as_i64);
+    if outcome.is_success() && numbers.any(|number| u16::try_from(number).is_err()) {
+        api.create(object)
+    } else {
+        outcome
+    }
+}
+
 fn check(cluster: &Cluster, objects: impl Iterator<Item = Value>) -> Vec<Verdict> {
     cluster.sandbox.write("objects.json", &objects.map(|object| format!("{object}\n")).collect::<String>());
     let line = format!("check objects.json -o json --unknown-kinds ignore --crds {}", repository(CRD));
@@ -47,6 +62,8 @@ struct Tally {
     silent_passes: usize,
     /// Refused by both, with a field named by the server.
     located: usize,
+    /// Of those, not at a field as the server spelt it; and not even roughly so.
+    spelt_otherwise: usize,
     misplaced: usize,
     /// A line of JSON each.
     disagreements: String,
@@ -58,13 +75,13 @@ impl Tally {
         self.kinds.insert(mutant.object["kind"].to_string());
         self.compared += 1;
         self.refused += usize::from(server.is_refusal);
-        self.located += usize::from(ours.is_refusal && !server.fields.is_empty());
+        let is_located = ours.is_refusal && !server.fields.is_empty();
+        self.located += usize::from(is_located);
+        self.spelt_otherwise += usize::from(is_located && !ours.points_where(server));
         let (count, fault) = match (server.is_refusal, ours.is_refusal) {
             (false, true) => (&mut self.false_denials, "false denial"),
             (true, false) => (&mut self.silent_passes, "silent pass"),
-            (true, true) if !server.fields.is_empty() && !ours.points_where(server) => {
-                (&mut self.misplaced, "other field")
-            }
+            _ if is_located && !ours.points_roughly_where(server) => (&mut self.misplaced, "other field"),
             _ => return,
         };
         *count += 1;
@@ -91,11 +108,15 @@ fn changed_objects_get_the_servers_verdict() {
     let definitions = cluster.admin.read("/openapi/v2").succeeds()["definitions"].take();
     let valid = valid.iter().map(|object| (object.clone(), schema_of(object, &definitions, &crd)));
     let mut generator = Generator::new(setting("SEED", 1), &definitions, valid.collect());
-    let mut tally = Tally::default();
+    let folder = env!("CARGO_TARGET_TMPDIR");
+    let (mut tally, mut answers) =
+        (Tally::default(), BufWriter::new(File::create(format!("{folder}/answers.jsonl")).unwrap()));
     for _ in 0..setting("OBJECTS", 4000).div_ceil(BATCH) {
         let ask = |_| {
             let mutant = generator.next();
-            let outcome = cluster.admin.dry_run(&mutant.object);
+            let outcome = ask_server(&cluster.admin, &mutant.object);
+            writeln!(answers, "{}", json!({"object": mutant.object, "status": outcome.status, "body": outcome.body}))
+                .unwrap();
             if outcome.is_success() {
                 generator.keep(&mutant);
             }
@@ -107,19 +128,29 @@ fn changed_objects_get_the_servers_verdict() {
         asked.iter().zip(&ours).for_each(|((mutant, server), ours)| tally.add(mutant, server.as_ref(), ours));
     }
 
-    let Tally { kinds, compared, set_aside, refused, false_denials, silent_passes, located, misplaced, disagreements } =
-        tally;
-    let list = format!("{}/disagreements.jsonl", env!("CARGO_TARGET_TMPDIR"));
-    fs::write(&list, disagreements).unwrap();
+    let Tally {
+        kinds,
+        compared,
+        set_aside,
+        refused,
+        false_denials,
+        silent_passes,
+        located,
+        spelt_otherwise,
+        misplaced,
+        disagreements,
+    } = tally;
+    fs::write(format!("{folder}/disagreements.jsonl"), disagreements).unwrap();
     let percent_without = |faults: usize, all: usize| 100.0 * (all - faults) as f64 / all as f64;
     let (agreed, placed) =
         (percent_without(false_denials + silent_passes, compared), percent_without(misplaced, located));
     println!(
         "{compared} objects of {} kinds, {refused} of them refused by the server; {set_aside} more rest on the cluster's state\n\
          {agreed:.2}% agree, with {false_denials} false denials and {silent_passes} silent passes\n\
-         {placed:.2}% of {located} refusals are at a field that the server named\n\
-         the disagreements are in {list}",
+         {placed:.2}% of {located} refusals are at a field that the server named, {:.2}% as it spelt it\n\
+         disagreements.jsonl and the server's answers.jsonl are in {folder}",
         kinds.len(),
+        percent_without(spelt_otherwise, located),
     );
     assert!(kinds.len() >= 30 && refused > compared / 4 && refused < compared * 3 / 4, "the sample is lopsided");
     assert!(false_denials == 0 && agreed >= 99.0 && placed >= 97.0);

@@ -7,9 +7,10 @@ use std::sync::LazyLock;
 use crate::support::api::Outcome;
 
 /// Refusals that rest on what a cluster holds or how it is set up, which no file can tell.
-const CLUSTER_STATE: [&str; 9] = [
+const CLUSTER_STATE: [&str; 10] = [
     "error looking up service account",
     "no PriorityClass with name",
+    "priority admission controller computed",
     "pod rejected: RuntimeClass",
     "failed to allocate IP",
     "provided port is not in the valid range",
@@ -30,15 +31,18 @@ pub struct Verdict {
 impl Verdict {
     /// `None` if the answer rests on the cluster's state.
     pub fn of_server(outcome: &Outcome) -> Option<Verdict> {
-        static UNKNOWN_FIELD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)""#).unwrap());
+        static UNKNOWN_FIELD: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"unknown field ("(\\.|[^"])+")"#).unwrap());
         let message = outcome.message();
         if CLUSTER_STATE.iter().any(|cause| message.contains(cause)) {
             return None;
         }
         let causes = outcome.body["details"]["causes"].as_array().into_iter().flatten();
         let named = causes.filter_map(|cause| cause["field"].as_str()).filter(|field| *field != "<nil>");
-        let unknown = UNKNOWN_FIELD.captures_iter(message).map(|found| found.get(1).unwrap().as_str());
-        let fields = named.chain(unknown).map(steps).collect();
+        let unknown = UNKNOWN_FIELD
+            .captures_iter(message)
+            .map(|found| steps(&serde_json::from_str::<String>(&found[1]).unwrap()));
+        let fields = named.map(steps).chain(unknown).collect();
         Some(Verdict { is_refusal: !outcome.is_success(), fields, reasons: message.to_owned() })
     }
 
@@ -57,6 +61,16 @@ impl Verdict {
     /// Whether a finding is at a field that the server named, or inside one.
     pub fn points_where(&self, server: &Verdict) -> bool {
         self.fields.iter().any(|ours| server.fields.iter().any(|named| ours.starts_with(named)))
+    }
+
+    /// The same, where the server may leave steps out or change a letter's case, as in `spec.template.labels`,
+    /// `volumeMounts.subPath` and `spec.HostIPC`, which no manifest has.
+    pub fn points_roughly_where(&self, server: &Verdict) -> bool {
+        let contains = |ours: &[String], named: &[String]| {
+            let mut ours = ours.iter();
+            named.iter().all(|step| ours.any(|own| own.eq_ignore_ascii_case(step)))
+        };
+        self.fields.iter().any(|ours| server.fields.iter().any(|named| contains(ours, named)))
     }
 }
 

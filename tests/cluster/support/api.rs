@@ -161,7 +161,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    pub fn is_refused_for(self, cause: &str) {
+    pub fn refuses_for(self, cause: &str) {
         assert!(!self.is_success(), "it was accepted, where {cause:?} was expected\n{}", self.warnings);
         assert_has(self.message(), cause);
     }

@@ -8,10 +8,14 @@ use serde_json::{Value, json};
 
 use super::api::Api;
 use super::client::Endpoint;
-use super::objects::{self, config_map, in_namespace};
+use super::objects::{self, Policy, config_map, in_namespace, rule};
 use super::process::{Finished, Sandbox, Server, eventually, parse_yaml};
 
 pub const ADMISSION: &str = "/apis/admissionregistration.k8s.io";
+
+/// A policy that matches nothing. The API server stops watching ConfigMaps for good when the last policy
+/// that has them as params is deleted, and then finds no params for a later one.
+const KEEPER: &str = "keeps-params-watched";
 
 pub struct Cluster {
     pub admin: Api,
@@ -38,6 +42,9 @@ impl Cluster {
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let cluster = Cluster { admin: admin(), sandbox: Sandbox::new(), _turn };
         fs::copy(file("admin.kubeconfig"), cluster.sandbox.path("admin.kubeconfig")).unwrap();
+        let keeper =
+            Policy::new(KEEPER, "true", "").with_param("v1", "ConfigMap").matching(rule("v1", "none", &["CONNECT"]));
+        keeper.documents().iter().for_each(|document| cluster.admin.ensure(document));
         cluster.remove_admission_control();
         cluster
     }
@@ -51,7 +58,8 @@ impl Cluster {
             "v1beta1/mutatingadmissionpolicybindings",
             "v1beta1/mutatingadmissionpolicies",
         ] {
-            self.admin.call("DELETE", &format!("{ADMISSION}/{resource}"), &Value::Null).succeeds();
+            let others = format!("{ADMISSION}/{resource}?fieldSelector=metadata.name!={KEEPER}");
+            self.admin.call("DELETE", &others, &Value::Null).succeeds();
         }
         let probe = in_namespace("default", config_map("probe", json!({})));
         eventually("no webhook is called", || self.admin.dry_run(&probe).is_success());
