@@ -3,6 +3,7 @@
 //! The steps run in the server's order: [`apply_defaults`], [`prepare_for_create`], [`validate`].
 //! Each relies on those before it. `docs/api-server.md` says what they leave out.
 
+mod always_written;
 mod defaults;
 mod edit;
 mod prepare;

@@ -2,9 +2,11 @@
 
 use std::sync::LazyLock;
 
+use super::always_written;
 use super::edit::{default, ensure, remove_at, visit, visit_containers};
 use super::resources::quality_of_service;
 use crate::catalog::Resource;
+use crate::syntax::names::label_value;
 use crate::value::Value;
 
 /// Stand for what the server would pick at random.
@@ -38,10 +40,15 @@ pub fn prepare_for_create(resource: &Resource, object: &mut Value<'_>) {
     let kind = resource.kind.as_ref();
     if let Some(path) = resource.pod_spec_path() {
         visit(object, path, drop_disabled_pod_fields);
+        visit(object, path, always_written::in_pod_spec);
     }
+    always_written::in_object(kind, object);
     match kind {
         "Pod" => merge_label_keys(object),
         "Job" => generate_selector(object),
+        "DaemonSet" => {
+            ensure(object, "metadata.annotations", |all| default(all, "deprecated.daemonset.template.generation", "1"))
+        }
         "Service" => visit(object, "spec", list_cluster_ip),
         "Namespace" => ensure(object, "spec", add_namespace_finalizer),
         "PersistentVolumeClaim" => visit(object, "spec", reconcile_data_sources),
@@ -66,6 +73,9 @@ fn prepare_metadata(metadata: &mut Value<'_>) {
         default(metadata, "name", name);
     }
     // A dump keeps its own, so that it is judged as applying it to its cluster would be.
+    if label_value(metadata.get("uid").text()).is_err() {
+        metadata.remove("uid");
+    }
     default(metadata, "uid", UID);
     default(metadata, "creationTimestamp", NOW.as_str());
     metadata.remove("deletionTimestamp");
@@ -106,23 +116,10 @@ fn reset_status(resource: &Resource, object: &mut Value<'_>) {
         "PersistentVolume" | "PersistentVolumeClaim" => Value::from([("phase", "Pending".into())]),
         "Namespace" => Value::from([("phase", "Active".into())]),
         "Service" | "Ingress" => Value::from([("loadBalancer", Value::empty_map())]),
-        "ReplicaSet" | "ReplicationController" => zeros(&["replicas"]),
-        "StatefulSet" => zeros(&["replicas", "availableReplicas"]),
-        "DaemonSet" => {
-            zeros(&["currentNumberScheduled", "desiredNumberScheduled", "numberMisscheduled", "numberReady"])
-        }
-        "PodDisruptionBudget" => zeros(&["currentHealthy", "desiredHealthy", "disruptionsAllowed", "expectedPods"]),
         _ if resource.schema().fields.contains_key("status") => Value::empty_map(),
         _ => return,
     };
     object.set("status", fresh);
-}
-
-/// The counts of a status that Go writes even when they are 0.
-fn zeros(names: &[&'static str]) -> Value<'static> {
-    let mut status = Value::empty_map();
-    names.iter().for_each(|name| status.set(*name, 0));
-    status
 }
 
 /// Image volumes are off too, but dropping them would renumber the lists that findings point into.
@@ -238,12 +235,7 @@ mod tests {
 
     #[test]
     fn policies_can_read_what_the_registry_fills_in() {
-        assert_prepared(
-            "apps/v1",
-            "DaemonSet",
-            "metadata: {generation: 7}",
-            &["metadata.generation = 1", "status.numberReady = 0"],
-        );
+        assert_prepared("apps/v1", "DaemonSet", "metadata: {generation: 7}", &["metadata.generation = 1"]);
         assert_prepared("v1", "Pod", "{}", &["metadata.generation = 1", "status.qosClass = BestEffort"]);
         let created = format!("metadata.creationTimestamp = '{}'", *super::NOW);
         assert_prepared("v1", "Service", "{}", &["metadata.generation = null", &created]);

@@ -3,7 +3,7 @@
 use super::{Schema, Type, definition};
 use crate::catalog::Resource;
 use crate::engine::{Basis, Findings, Origin, Rule, Severity};
-use crate::syntax::formats::decode_base64;
+use crate::syntax::formats::{self, decode_base64};
 use crate::syntax::quantity::Quantity;
 use crate::syntax::text::{one_of, quote, suggest};
 use crate::value::{FieldPath, Map, Segment, Value};
@@ -89,11 +89,21 @@ impl<'v> Walk<'_, 'v> {
                     });
                 }
             }
-            _ => return self.report(&TYPE, || wrong_type(schema.kind, value)),
+            _ => return self.mistyped(schema, value),
         }
         if !schema.allowed.is_empty() && !schema.allowed.iter().any(|allowed| allowed == value) {
             self.outside_enum(schema, value);
         }
+    }
+
+    /// The API server lets a list pass where a CRD asks for a string with a format.
+    #[cold]
+    fn mistyped(&mut self, schema: &Schema, value: &Value<'_>) {
+        let is_overlooked = !self.resource.is_builtin()
+            && matches!((schema.kind, value), (Type::String, Value::List(_)))
+            && formats::named(&schema.format).is_some();
+        let severity = if is_overlooked { Severity::Warn } else { Severity::Deny };
+        self.report_as(&TYPE, severity, || wrong_type(schema.kind, value));
     }
 
     fn object(&mut self, schema: &'v Schema, members: &'v Map<'v>) {
@@ -205,7 +215,8 @@ impl<'v> Walk<'_, 'v> {
         if schema.keeps_unknown_fields || is_open || is_patch_directive {
             return;
         }
-        self.report(&UNKNOWN_FIELD, || {
+        let is_refused = self.origin.is_file() && !self.is_decoded_leniently();
+        self.report_as(&UNKNOWN_FIELD, if is_refused { Severity::Deny } else { Severity::Warn }, || {
             let nested = schema.sorted_fields().into_iter().find(|(_, field)| field.fields.contains_key(name));
             let otherwise = nested.map_or_else(
                 || "remove it, or check its indentation".to_owned(),
@@ -230,24 +241,22 @@ impl<'v> Walk<'_, 'v> {
         });
     }
 
-    #[cold]
     fn report(&mut self, rule: &Rule, message: impl FnOnce() -> String) {
-        if self.findings.is_full(rule) || (rule.id != UNKNOWN_FIELD.id && self.is_in_unchecked_status()) {
+        self.report_as(rule, rule.severity, message);
+    }
+
+    #[cold]
+    fn report_as(&mut self, rule: &Rule, severity: Severity, message: impl FnOnce() -> String) {
+        let is_of_name = rule.id == UNKNOWN_FIELD.id;
+        if self.findings.is_full(rule) || (!is_of_name && self.is_in_unchecked_status()) {
             return;
         }
         let path = self.path.iter().map(|step| match step {
             Step::Member(name) => Segment::Field((*name).to_owned()),
             Step::Item(at) => Segment::Index(*at),
         });
-        let is_refused = self.origin.is_file() && !self.is_decoded_leniently();
-        let added = self.findings.add_at(rule, FieldPath(path.collect()), message());
-        if rule.id != UNKNOWN_FIELD.id {
-            added.rests_on(Basis::Type);
-        } else if is_refused {
-            added.rests_on(Basis::Presence);
-        } else {
-            added.severity(Severity::Warn);
-        }
+        let basis = if is_of_name { Basis::Presence } else { Basis::Type };
+        self.findings.add_at(rule, FieldPath(path.collect()), message()).severity(severity).rests_on(basis);
     }
 }
 

@@ -4,6 +4,7 @@ use super::storage;
 use crate::apiserver::edit::{default, default_at, ensure, fill_from, visit, visit_containers};
 use crate::apiserver::resources::{amount, peak_request};
 use crate::schema::definition;
+use crate::syntax::names::dns_label;
 use crate::value::Value;
 
 const FILE_MODE: i64 = 0o644;
@@ -93,10 +94,27 @@ fn container(container: &mut Value<'_>) {
 /// Whether the tag is `latest`, or there is neither tag nor digest. A malformed reference has no tag.
 fn is_latest(image: &str) -> bool {
     let (named, has_digest) = image.split_once('@').map_or((image, false), |(named, _)| (named, true));
-    let last_part = named.rsplit('/').next().unwrap_or_default();
-    let (name, tag) = last_part.split_once(':').map_or((last_part, None), |(name, tag)| (name, Some(tag)));
-    let is_name = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._-".contains(&byte);
-    !name.is_empty() && name.bytes().all(is_name) && tag.map_or(!has_digest, |tag| tag == "latest")
+    let (name, tag) = match named.rsplit_once(':') {
+        Some((name, tag)) if !tag.contains('/') => (name, Some(tag)),
+        _ => (named, None),
+    };
+    tag.map_or(!has_digest, |tag| tag == "latest") && is_repository(name)
+}
+
+/// A path in lower case, perhaps after a registry's host and port.
+fn is_repository(name: &str) -> bool {
+    let is_registry = |first: &str| {
+        let (host, port) = first.split_once(':').unwrap_or((first, "0"));
+        host.split('.').all(|label| dns_label(&label.to_lowercase()).is_ok()) && port.parse::<u32>().is_ok()
+    };
+    let is_component = |part: &str| {
+        let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
+        let is_separator = |run: &str| matches!(run, "." | "_" | "__") || run.bytes().all(|byte| byte == b'-');
+        part.starts_with(is_plain) && part.ends_with(is_plain) && part.split(is_plain).all(is_separator)
+    };
+    let path = name.split_once('/').filter(|(first, _)| is_registry(first)).map_or(name, |(_, path)| path);
+    let is_image_id = name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    path.len() <= 255 && !is_image_id && path.split('/').all(is_component)
 }
 
 fn probe(probe: &mut Value<'_>) {
@@ -141,10 +159,12 @@ mod tests {
 
     #[test]
     fn only_a_floating_image_is_always_pulled() {
-        for image in ["nginx", "nginx:latest", "host:5000/nginx", "nginx:latest@sha256:0a"] {
+        for image in ["nginx", "Example.com/a__b/c--d", "nginx:latest", "host:5000/nginx", "nginx:latest@sha256:0a"] {
             assert!(is_latest(image), "{image}");
         }
-        for image in ["", "nginx:1", "nginx@sha256:0a", "Nginx", "host:5000/nginx:1"] {
+        for image in
+            ["", "nginx:1", "nginx@sha256:0a", "Nginx", "host:5000/nginx:1", "web-", "./a", "https://example.com"]
+        {
             assert!(!is_latest(image), "{image}");
         }
     }

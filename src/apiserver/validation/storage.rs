@@ -109,7 +109,15 @@ pub fn volume(check: &mut Checker<'_>, volume: Field<'_>) {
 }
 
 fn volume_source(check: &mut Checker<'_>, spec: Field<'_>, name: Field<'_>) {
-    match check.at_most_one(spec, SOURCES) {
+    // The server lets a flexVolume follow any source that it looks at earlier.
+    let flex = spec.field("flexVolume");
+    let is_flex_tolerated =
+        SOURCES.iter().take_while(|kind| **kind != "flexVolume").any(|kind| spec.field(kind).is_set());
+    let sources: Vec<_> = SOURCES.iter().copied().filter(|kind| !is_flex_tolerated || *kind != "flexVolume").collect();
+    if is_flex_tolerated && flex.is_set() {
+        volume_sources::shared(check, "flexVolume", flex, name);
+    }
+    match check.at_most_one(spec, &sources) {
         None => {
             check.missing(spec, "has no volume source; set one such as csi, nfs, local or hostPath");
         }
@@ -195,6 +203,14 @@ pub fn attachment(check: &mut Checker<'_>, attachment: Field<'_>) {
     check.required_form(spec.field("nodeName"), dns_subdomain);
     check.choice(spec.field("source"), &["persistentVolumeName", "inlineVolumeSpec"]);
     check.form(spec.field("source").field("persistentVolumeName"), dns_subdomain);
+    let inline = spec.field("source").field("inlineVolumeSpec");
+    if inline.is_set() {
+        access(check, inline);
+        check.required(inline.field("csi"));
+        for name in ["capacity", "claimRef", "nodeAffinity", "storageClassName"] {
+            check.excluded_by(inline.field(name), inline, "in an inline volume");
+        }
+    }
 }
 
 pub fn csi_driver(check: &mut Checker<'_>, driver: Field<'_>) {

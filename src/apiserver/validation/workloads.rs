@@ -64,7 +64,7 @@ pub fn stateful_set(check: &mut Checker<'_>, set: Field<'_>) {
     // Each becomes the name of a volume.
     each(claims, "metadata").for_each(|metadata| check.required_form(metadata.field("name"), dns_label));
 
-    check.form(spec.field("serviceName"), dns_label);
+    check.form(spec.field("serviceName"), |name| if name.is_empty() { Ok(()) } else { dns_label(name) });
     check.one_of(spec.field("podManagementPolicy"), &["OrderedReady", "Parallel"]);
     check.at_least(spec.field("ordinals").field("start"), 0);
     let rolling = strategy(check, spec.field("updateStrategy"), "OnDelete");

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use crate::support::api::Outcome;
 
 /// Refusals that rest on what a cluster holds or how it is set up, which no file can tell.
-const CLUSTER_STATE: [&str; 10] = [
+const CLUSTER_STATE: [&str; 11] = [
     "error looking up service account",
     "no PriorityClass with name",
     "priority admission controller computed",
@@ -17,6 +17,7 @@ const CLUSTER_STATE: [&str; 10] = [
     "provided port is already allocated",
     "not configured on this cluster",
     "this cluster is not configured for dual-stack",
+    "label on the containing namespace",
     "already exists",
 ];
 

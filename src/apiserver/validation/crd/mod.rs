@@ -80,6 +80,9 @@ fn version(check: &mut Checker<'_>, version: Field<'_>) {
     let (warning, deprecated) = (version.field("deprecationWarning"), version.field("deprecated"));
     check.required_form(version.field("name"), dns_1035_label);
     check.at_most(warning, 256);
+    check.form(warning, |text| {
+        require(!text.is_empty() && !text.contains(char::is_control), "must be one line of text")
+    });
     if !deprecated.is_set() {
         check.excluded_by(warning, deprecated, "unless deprecated is true");
     }
