@@ -17,7 +17,7 @@ PORTEIRO = RELEASE / "porteiro"
 class Goal:
     name: str
     limit: float
-    ratio: float
+    measured: float
 
 
 def ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
@@ -34,3 +34,12 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print()
     for row in [heading, ["---"] * len(heading), *rows]:
         print(f"| {' | '.join(row)} |", flush=True)
+
+
+def print_goals(goals: Iterable[Goal]) -> None:
+    verdicts = {True: "yes", False: "NO"}
+    rows = (
+        [goal.name, f"{goal.limit:.3g}", f"{goal.measured:.3g}", verdicts[goal.measured <= goal.limit]]
+        for goal in goals
+    )
+    print_table(["Goal", "At most", "Measured", "Holds"], rows)

@@ -17,7 +17,7 @@ from pathlib import Path
 import chart
 import offline
 import online
-from measure import ROOT, Goal
+from measure import ROOT, Goal, print_goals
 
 
 def main() -> None:
@@ -44,9 +44,7 @@ def main() -> None:
                 args.chart.write_text(chart.draw(cpu))
         if "check" in halves:
             goals += offline.measure(Path(folder), args.runs, args.kubeconform_schemas)
-    print("\n| Goal | At most | Measured | Holds |\n| --- | --- | --- | --- |")
-    for goal in goals:
-        print(f"| {goal.name} | {goal.limit:.3g} | {goal.ratio:.3g} | {'yes' if goal.ratio <= goal.limit else 'NO'} |")
+    print_goals(goals)
 
 
 if __name__ == "__main__":

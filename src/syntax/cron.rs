@@ -67,6 +67,8 @@ pub fn parse(text: &str) -> Result<Schedule, String> {
 
 /// Whether the IANA database has a zone of exactly this name. Go reads a file, so letter case counts.
 pub fn is_time_zone(name: &str) -> bool {
+    // Many systems keep a second copy of the files in this folder.
+    let name = name.strip_prefix("posix/").unwrap_or(name);
     TimeZone::get(name).is_ok_and(|zone| zone.iana_name() == Some(name))
 }
 

@@ -1,7 +1,7 @@
 //! The string formats that the API server enforces in custom resources:
 //! <https://kubernetes.io/docs/reference/kubernetes-api/extend-resources/custom-resource-definition-v1/#JSONSchemaProps>.
 //!
-//! Where Go's parser has corners (`uri`, `email`, `hostname`), these err towards accepting.
+//! Where Go's parser has corners (`uri`, `email`, `creditcard`), these err towards accepting.
 
 use base64::Engine;
 use base64::alphabet::STANDARD;
@@ -22,7 +22,9 @@ pub fn named(name: &str) -> Option<Format> {
         "bsonobjectid" => (|text| is_hex(text, 24), "24 hexadecimal digits"),
         "uri" => (is_request_uri, "a URI such as https://example.com/path"),
         "email" => (is_email, "an address such as name@example.com"),
-        "hostname" => (is_hostname, "a host name such as example.com"),
+        "hostname" => {
+            (is_hostname, "a host name such as example.com; with no dot, only its second character may be a '-'")
+        }
         "ipv4" => (|text| text.contains('.') && parse_ip(text).is_some(), "an IPv4 address such as 10.0.0.1"),
         "ipv6" => (|text| text.contains(':') && parse_ip(text).is_some(), "an IPv6 address such as fd00::1"),
         "cidr" => (|text| Cidr::parse(text).is_some(), "a range such as 10.0.0.0/8"),
@@ -38,7 +40,11 @@ pub fn named(name: &str) -> Option<Format> {
         "ssn" => (is_social_security_number, "a number such as 123-45-6789"),
         "hexcolor" => (is_hex_colour, "a colour such as #ff8800"),
         "rgbcolor" => (is_rgb_colour, "a colour such as rgb(255, 136, 0)"),
-        "byte" => (|text| decode_base64(text).is_some(), "base64"),
+        "byte" => (
+            |text| !text.is_empty() && !text.contains(['\r', '\n']) && decode_base64(text).is_some(),
+            "base64 on one line",
+        ),
+        "password" => (|_| true, "any text"),
         "date" => (is_date, "a date such as 2006-01-02"),
         "datetime" => (is_date_time, "a time such as 2006-01-02T15:04:05Z"),
         "duration" => (is_duration, "a duration such as 1h30m"),
@@ -90,7 +96,7 @@ fn has_shape(text: &str, shape: &str) -> bool {
 fn is_email(text: &str) -> bool {
     let has_display_name = text.contains(['<', '"', '(']);
     text.trim().rsplit_once('@').is_some_and(|(local, domain)| {
-        let is_atom = |part: &str| !part.is_empty() && !part.contains([' ', '@']);
+        let is_atom = |part: &str| !part.is_empty() && !part.contains([' ', '@']) && !part.contains("..");
         has_display_name || (is_atom(local) && is_atom(domain.trim_start()))
     })
 }
@@ -102,7 +108,12 @@ fn is_hostname(text: &str) -> bool {
     let is_label =
         |label: &str| (1..=63).contains(&label.len()) && !label.starts_with('-') && label.chars().all(is_allowed);
     let is_top_level = |label: &str| label.len() > 1 && label.chars().all(char::is_alphabetic);
-    text.len() <= 255 && text.split('.').all(is_label) && text.rsplit_once('.').is_none_or(|(_, top)| is_top_level(top))
+    let fits_pattern = match text.rsplit_once('.') {
+        Some((rest, top)) => is_top_level(top) && rest.split('.').all(|label| !label.ends_with('-')),
+        // A slip in the server's regular expression, which refuses `my-host`.
+        None => !text.chars().skip(2).any(|character| character == '-'),
+    };
+    text.len() <= 255 && text.split('.').all(is_label) && fits_pattern
 }
 
 fn is_mac(text: &str) -> bool {
@@ -159,7 +170,7 @@ fn is_card_number(text: &str) -> bool {
 }
 
 fn is_social_security_number(text: &str) -> bool {
-    has_shape(&text.replace(['-', ' '], ""), "999999999")
+    has_shape(&text.replace(' ', "-"), "999-99-9999")
 }
 
 fn is_hex_colour(text: &str) -> bool {
@@ -169,7 +180,9 @@ fn is_hex_colour(text: &str) -> bool {
 
 fn is_rgb_colour(text: &str) -> bool {
     let channels = text.strip_prefix("rgb(").and_then(|rest| rest.strip_suffix(')')).unwrap_or_default().split(',');
-    channels.map(|channel| channel.trim().parse::<u8>().is_ok()).eq([true; 3])
+    channels
+        .map(|channel| channel.trim().parse::<u8>().is_ok_and(|level| level.to_string() == channel.trim()))
+        .eq([true; 3])
 }
 
 fn is_date(text: &str) -> bool {
@@ -210,7 +223,11 @@ mod tests {
         let table: &[(&str, &[&str], &[&str])] = &[
             ("uri", &["https://a:1/b c?%", "/a", "s3:x", "http://[::1]"], &["", "a.com/b", "http://a:b", "/%z"]),
             ("email", &["a@b", "A B <a@b.c>"], &["a", "@b", "a b@c"]),
-            ("hostname", &["a", "A-1.example.com"], &["", "a_b", "-a", "a..com", "10.0.0.1"]),
+            (
+                "hostname",
+                &["a", "a-b", "my-host.example.com"],
+                &["", "my-host", "a-.com", "a_b", "-a", "a..com", "10.0.0.1"],
+            ),
             ("ipv4", &["10.0.0.1"], &["::1", "10.0.0"]),
             ("ipv6", &["::1"], &["10.0.0.1"]),
             ("cidr", &["10.0.0.0/8"], &["10.0.0.0"]),
@@ -219,10 +236,10 @@ mod tests {
             ("uuid4", &["3f2b8c1e-5d4a-4e7b-9c60-1a2b3c4d5e6f"], &["3f2b8c1e-5d4a-5e7b-9c60-1a2b3c4d5e6f"]),
             ("isbn", &["0321751043", "978-0321751041"], &["0321751044"]),
             ("creditcard", &["4111 1111 1111 1111"], &["4111 1111 1111 1112"]),
-            ("ssn", &["123-45-6789"], &["123-45"]),
+            ("ssn", &["123-45-6789"], &["123-45", "123456789"]),
             ("hexcolor", &["#fff", "ff8800"], &["#ffff"]),
             ("rgbcolor", &["rgb(0, 1,255)"], &["rgb(0,1,256)", "rgb(0,1)"]),
-            ("byte", &["YQ==", "YW\nJj"], &["YQ", "a b"]),
+            ("byte", &["YQ=="], &["", "YW\nJj", "YQ", "a b"]),
             ("date", &["2024-02-29"], &["2023-02-29", "20240229"]),
             ("date-time", &["2024-02-29t10:00:00.5+01:00"], &["2024-02-29T24:00:00Z", "2024-02-29T10:00:00"]),
             ("duration", &["1h30m", "3 days", "0"], &["", "soon", "5", "5 years"]),
@@ -232,6 +249,6 @@ mod tests {
             good.iter().for_each(|text| assert!(accepts(text), "{name}: {text}"));
             bad.iter().for_each(|text| assert!(!accepts(text), "{name}: {text}"));
         }
-        assert!(named("int32").is_none() && named("password").is_none());
+        assert!(named("int32").is_none() && named("k8s-short-name").is_none());
     }
 }
