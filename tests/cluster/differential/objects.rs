@@ -52,6 +52,15 @@ fn check(cluster: &Cluster, objects: impl Iterator<Item = Value>) -> Vec<Verdict
     report["results"].as_array().unwrap().iter().map(Verdict::of_porteiro).collect()
 }
 
+/// `serve` has other code for what the server has validated already, and must not refuse any of that.
+fn refusals_of_the_webhook(cluster: &Cluster, accepted: &[Value]) -> BTreeSet<String> {
+    let server = cluster.guard(&format!("--unknown-kinds ignore --crds {}", repository(CRD)));
+    let refusals = accepted.iter().map(|object| cluster.admin.dry_run(object).message().to_owned());
+    let refusals = refusals.filter(|message| message.contains("webhook")).collect();
+    assert!(server.metric("admission_requests_total", &[]) > accepted.len() as f64 / 2.0);
+    refusals
+}
+
 #[derive(Default)]
 struct Tally {
     kinds: BTreeSet<String>,
@@ -108,6 +117,7 @@ fn changed_objects_get_the_servers_verdict() {
     let definitions = cluster.admin.read("/openapi/v2").succeeds()["definitions"].take();
     let valid = valid.iter().map(|object| (object.clone(), schema_of(object, &definitions, &crd)));
     let mut generator = Generator::new(setting("SEED", 1), &definitions, valid.collect());
+    let mut accepted = Vec::new();
     let folder = env!("CARGO_TARGET_TMPDIR");
     let (mut tally, mut answers) =
         (Tally::default(), BufWriter::new(File::create(format!("{folder}/answers.jsonl")).unwrap()));
@@ -119,6 +129,7 @@ fn changed_objects_get_the_servers_verdict() {
                 .unwrap();
             if outcome.is_success() {
                 generator.keep(&mutant);
+                accepted.push(mutant.object.clone());
             }
             (mutant, Verdict::of_server(&outcome))
         };
@@ -153,5 +164,6 @@ fn changed_objects_get_the_servers_verdict() {
         percent_without(spelt_otherwise, located),
     );
     assert!(kinds.len() >= 30 && refused > compared / 4 && refused < compared * 3 / 4, "the sample is lopsided");
+    assert_eq!(refusals_of_the_webhook(&cluster, &accepted), BTreeSet::new());
     assert!(false_denials == 0 && agreed >= 99.0 && placed >= 97.0);
 }
