@@ -127,6 +127,12 @@ fn reset_status(resource: &Resource, object: &mut Value<'_>) {
 fn drop_disabled_pod_fields(spec: &mut Value<'_>) {
     spec.remove("hostnameOverride");
     remove_at(spec, "containers", "restartPolicy");
+    visit(spec, "initContainers", |container| {
+        let policy = container.get("restartPolicy");
+        if policy.text() != "Always" && !policy.is_unknown() {
+            container.remove("restartPolicy");
+        }
+    });
     remove_at(spec, "volumes.projected.sources", "clusterTrustBundle");
     remove_at(spec, "volumes.projected.sources", "podCertificate");
     visit_containers(spec, |container| {

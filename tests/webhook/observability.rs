@@ -67,6 +67,7 @@ fn each_denial_is_one_line_of_the_log() {
     server.validate(&create(&pod("web", "web:1")));
     server.validate(&create(&instance));
 
+    server.process.await_stderr("nubes-velero/type");
     let [line] = &server.process.logged("denied")[..] else { panic!("not one denial") };
     for (field, expected) in [
         ("operation", "CREATE"),

@@ -32,7 +32,7 @@ const KEPT_WHEN_EMPTY: &Table = &[
     ("batch.v1.SuccessPolicyRule", &["succeededIndexes"]),
     ("coordination.v1.LeaseSpec", &["holderIdentity"]),
     ("core.v1.AppArmorProfile", &["localhostProfile"]),
-    ("core.v1.AzureDiskVolumeSource", &["fsType"]),
+    ("core.v1.AzureDiskVolumeSource", &["cachingMode", "fsType", "kind"]),
     ("core.v1.Container", &["restartPolicy"]),
     ("core.v1.EndpointAddress", &["nodeName"]),
     ("core.v1.EndpointPort", &["appProtocol"]),

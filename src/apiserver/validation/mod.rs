@@ -136,6 +136,7 @@ fn has_strict_finalizers(resource: &Resource) -> bool {
             | "autoscaling"
             | "batch"
             | "discovery"
+            | "flowcontrol.apiserver"
             | "networking"
             | "rbac.authorization"
             | "resource"

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use crate::support::api::Outcome;
 
 /// Refusals that rest on what a cluster holds or how it is set up, which no file can tell.
-const CLUSTER_STATE: [&str; 11] = [
+const CLUSTER_STATE: [&str; 12] = [
     "error looking up service account",
     "no PriorityClass with name",
     "priority admission controller computed",
@@ -15,6 +15,8 @@ const CLUSTER_STATE: [&str; 11] = [
     "failed to allocate IP",
     "provided port is not in the valid range",
     "provided port is already allocated",
+    // A dry run's stand-in for the next free node port.
+    "healthCheckNodePort: Invalid value: 65536",
     "not configured on this cluster",
     "this cluster is not configured for dual-stack",
     "label on the containing namespace",

@@ -87,7 +87,7 @@ fn node<'v>(check: &mut Checker<'_>, schema: Field<'v>, nesting: Nesting<'v>) {
     if kind.is_set() || !(says_something(schema.field(INT_OR_STRING)) || says_something(schema.field(KEEPS_UNKNOWN))) {
         check.required_one_of(kind, TYPES);
     }
-    if kind.text() == "array" && !items.is_set() {
+    if kind.text() == "array" && items.as_map().is_none() && items.items().len() == 0 {
         check.missing(items, "is required for an array; give the schema of its items");
     }
     if properties.is_set() && values.as_bool() != Some(true) {
@@ -161,7 +161,9 @@ fn branches(schema: Field<'_>) -> impl Iterator<Item = Field<'_>> {
 fn combinations(check: &mut Checker<'_>, schema: Field<'_>, may_spell_int_or_string: bool) {
     let any_of = schema.field("anyOf");
     let is_only = |branch: Field<'_>, kind: &str| {
-        let telling = branch.entries().filter(|(keyword, value)| !is_aside(keyword) && says_something(*value));
+        let telling = branch.entries().filter(|(keyword, value)| {
+            !is_aside(keyword) && says_something(*value) && (*keyword != "items" || value.as_map().is_some())
+        });
         telling.count() == 1 && (branch.field("type").text() == kind || branch.holds_unknown())
     };
     let is_exempt = may_spell_int_or_string

@@ -21,7 +21,7 @@ pub fn check(check: &mut Checker<'_>, spec: Field<'_>) {
 
     for container in init.items() {
         let policy = container.field("restartPolicy");
-        check.one_of(policy, &["Always"]);
+
         // Init containers run one at a time, so each may use the same host ports.
         distinct_host_ports(check, container.field("ports").items());
         if policy.text() == "Always" {
@@ -97,7 +97,7 @@ mod tests {
             containers[0].resizePolicy[0].resourceName = disk
             restartPolicy = Never & containers[0].resizePolicy[0].restartPolicy = RestartContainer
             initContainers[0].name = app
-            initContainers[0].restartPolicy = Never
+            initContainers[0].restartPolicy = Never => ok
             initContainers[0].readinessProbe = {exec: {command: [a]}}
             initContainers[1].startupProbe = {}";
         assert_cases("Pod", "spec", cases);

@@ -225,8 +225,10 @@ fn devices(check: &mut Checker<'_>, container: Field<'_>, names: &Names<'_>, vol
             check.refers_to(name, names, "volumes");
         }
         check.required_form(device.field("devicePath"), forms::without_backsteps);
-        let is_claim =
-            |volume: &Field<'_>| volume.field("persistentVolumeClaim").is_set() || volume.field("ephemeral").is_set();
+        let is_claim = |volume: &Field<'_>| {
+            !is_dropped(*volume)
+                && ["persistentVolumeClaim", "ephemeral"].iter().any(|kind| volume.field(kind).is_set())
+        };
         if volumes.get(name.text()).is_some_and(|volume| !is_claim(volume)) {
             check.invalid(name, "cannot be a block device; name a persistentVolumeClaim or ephemeral volume");
         }
