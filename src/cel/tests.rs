@@ -31,8 +31,16 @@ const AUTHORIZER_CASES: [(&str, &str); 3] = [
     ),
 ];
 
-const ENVIRONMENT: Environment<'_> =
-    Environment { inputs: &[("object", 0), ("authorizer", 1)], variables: &[], has_patch_types: false };
+/// `request` and `namespaceObject` are here for their types; no case runs on them.
+fn compile(source: &str) -> Result<Program, String> {
+    let inputs = &[("object", 0), ("authorizer", 1), ("request", 0), ("namespaceObject", 0)];
+    Program::compile(source, Environment { inputs, types: &*ADMISSION_TYPES, ..Environment::default() })
+}
+
+/// Why a server would refuse a validation that porteiro can run.
+fn refusal(source: &str) -> Option<String> {
+    compile(source).and_then(|program| program.returning(&["bool"])).ok()?.refusal(&["bool"])
+}
 
 struct World {
     object: Value<'static>,
@@ -49,7 +57,7 @@ impl World {
 
     /// `true`, `false`, `fails …` or `refused …`.
     fn outcome(&self, source: &str) -> String {
-        match Program::compile(source, ENVIRONMENT).and_then(|program| program.returning(&["bool"])) {
+        match compile(source).and_then(|program| program.returning(&["bool"])) {
             Err(mistake) => format!("refused {mistake}"),
             Ok(program) => match Machine::new(&Arena::new(), self, &[]).test(&program) {
                 Ok(holds) => holds.to_string(),
@@ -74,13 +82,15 @@ impl Host for World {
 #[test]
 fn every_case_has_its_outcome() {
     let (world, mut expected, mut wrong) = (World::new(), ("", ""), Vec::new());
+    let mut is_as_in_a_server = true;
     for line in CASES.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let heading = line.strip_prefix('[').and_then(|line| line.strip_suffix(']'));
         match heading.map(|heading| heading.split_once(' ').unwrap_or((heading, ""))) {
-            Some(("true", "" | "here")) => expected = ("true", ""),
-            Some(heading @ ("fails" | "refused", _)) => expected = heading,
+            Some(("true", text @ ("" | "here"))) => (expected, is_as_in_a_server) = (("true", ""), text.is_empty()),
+            Some(heading @ ("fails" | "refused", _)) => (expected, is_as_in_a_server) = (heading, true),
             _ => {
-                let outcome = world.outcome(line);
+                let refusal = refusal(line).filter(|_| is_as_in_a_server);
+                let outcome = refusal.map_or_else(|| world.outcome(line), |why| format!("refused {why}"));
                 if !outcome.starts_with(expected.0) || !outcome.contains(expected.1) {
                     wrong.push(format!("{line}\n    expected {expected:?}, got {outcome}"));
                 }
@@ -129,6 +139,21 @@ fn growth_is_stopped() {
 }
 
 #[test]
+fn types_that_grow_without_bound_are_not_followed() {
+    let doubling = |times| format!("[1]{}[0] == 1", ".map(x, {x: x})".repeat(times));
+    // Each variable's type holds the one before it twice, and none is settled until the end.
+    let linked = |count: usize| {
+        let ranges: String = (0..=count).map(|at| format!("[].all(v{at}, ")).collect();
+        let links: String = (0..count).rev().map(|at| format!("v{} == {{v{at}: v{at}}} && ", at + 1)).collect();
+        format!("{ranges}{links}v{count} == 1{}", ")".repeat(count + 1))
+    };
+    for (small, large) in [(doubling(3), doubling(60)), (linked(3), linked(60))] {
+        assert!(refusal(&small).is_some_and(|why| why.contains("no matching overload")), "{small}");
+        assert!(compile(&large).is_ok_and(|program| program.refusal(&["bool"]).is_none()));
+    }
+}
+
+#[test]
 fn nesting_is_limited_before_the_stack_is() {
     let world = World::new();
     for (open, core, close) in [
@@ -164,7 +189,7 @@ fn only_what_reaches_an_operator_or_the_result_is_used() {
         (format!("{containers}.all(c, has(c.image) && c.?image.hasValue() && c.name != '')"), false),
         (format!("size({containers} + {containers}) > 1 && 'image' in {containers}[1]"), false),
     ] {
-        let program = Program::compile(&expression, ENVIRONMENT).unwrap();
+        let program = compile(&expression).unwrap();
         let uses = Machine::new(&Arena::new(), &world, &[]).uses(&program, &|text| text == "proxy:latest");
         assert_eq!(uses, is_used, "{expression}");
     }

@@ -84,7 +84,7 @@ fn object<'a>(members: &'a Map<'a>, schema: &'a Schema, arena: &'a Arena) -> Dic
 }
 
 /// The name by which a rule reaches a property.
-fn escape<'a>(name: &'a str, arena: &'a Arena) -> &'a str {
+pub fn escape<'a>(name: &'a str, arena: &'a Arena) -> &'a str {
     if RESERVED.contains(&name) {
         return arena.alloc_str(&format!("__{name}__"));
     }

@@ -3,10 +3,9 @@
 use std::cmp::Ordering;
 use std::net::IpAddr;
 
-use jiff::civil::DateTime;
 use regex::Regex;
 
-use super::library::{Amount, Authorizer, Cidr, Format, Semver, Url};
+use super::library::{Amount, Authorizer, Cidr, Format, Moment, Semver, Url};
 use super::{Dict, List};
 use crate::value::Value;
 
@@ -22,8 +21,7 @@ pub enum Val<'a> {
     List(List<'a>),
     Map(Dict<'a>),
     Optional(Option<&'a Val<'a>>),
-    /// In UTC.
-    Timestamp(DateTime),
+    Timestamp(Moment),
     /// In nanoseconds.
     Duration(i64),
     Type(&'a str),
@@ -108,7 +106,7 @@ impl<'a> Val<'a> {
             (Val::Str(a), Val::Str(b)) => Some(a.cmp(b)),
             (Val::Bool(a), Val::Bool(b)) => Some(a.cmp(&b)),
             (Val::Bytes(a), Val::Bytes(b)) => Some(a.cmp(b)),
-            (Val::Timestamp(a), Val::Timestamp(b)) => Some(a.cmp(&b)),
+            (Val::Timestamp(a), Val::Timestamp(b)) => Some(a.utc.cmp(&b.utc)),
             (Val::Double(_), _) | (_, Val::Double(_)) => self.as_double()?.partial_cmp(&other.as_double()?),
             _ => Some(self.as_whole()?.cmp(&other.as_whole()?)),
         }

@@ -28,9 +28,8 @@ const CRD_RULE_UNCHECKED: Rule = Rule {
 
 const SELF: usize = 0;
 const OLD_SELF: usize = 1;
-
-const ENVIRONMENT: Environment<'_> =
-    Environment { inputs: &[("self", SELF), ("oldSelf", OLD_SELF)], variables: &[], has_patch_types: false };
+/// `oldSelf` in a rule with `optionalOldSelf`.
+const OPTIONAL_OLD_SELF: usize = 2;
 
 /// The rules of one schema. They are compiled when an object first has a value for them.
 #[derive(Default)]
@@ -53,43 +52,52 @@ impl Rules {
         Rules { source: validations.items().iter().map(Value::to_static).collect(), compiled: OnceLock::new() }
     }
 
-    fn on_create(&self) -> &[Result<Validation, String>] {
-        self.compiled.get_or_init(|| self.source.iter().filter_map(|rule| compile(rule).transpose()).collect())
+    fn compiled(&self) -> &[Result<Validation, String>] {
+        self.compiled.get_or_init(|| self.source.iter().map(compile).collect())
     }
 }
 
-/// `None` for a transition rule, which needs an old object.
-fn compile(source: &Value<'_>) -> Result<Option<Validation>, String> {
+fn compile(source: &Value<'_>) -> Result<Validation, String> {
+    let old_self = if source.get("optionalOldSelf").as_bool() == Some(true) { OPTIONAL_OLD_SELF } else { OLD_SELF };
+    let environment = Environment { inputs: &[("self", SELF), ("oldSelf", old_self)], ..Environment::default() };
     let rule = source.get("rule").text();
-    let test = Program::compile(rule, ENVIRONMENT).and_then(|test| test.returning(&["bool"]));
-    let test = test.map_err(|why| format!("the CRD's rule `{}` was not checked: {why}", rule.trim()))?;
-    let runs = !test.names_input(OLD_SELF) || source.get("optionalOldSelf").as_bool() == Some(true);
-    Ok(runs.then(|| Validation {
-        test,
-        message_expression: Program::compile(source.get("messageExpression").text(), ENVIRONMENT).ok(),
+    let test = Program::compile(rule, environment).and_then(|test| test.returning(&["bool"]));
+    Ok(Validation {
+        test: test.map_err(|why| format!("the CRD's rule `{}` was not checked: {why}", rule.trim()))?,
+        message_expression: Program::compile(source.get("messageExpression").text(), environment).ok(),
         message: match source.get("message").text().trim() {
             "" => format!("failed rule: {}", rule.trim()),
             message => message.to_owned(),
         },
-        field_path: field_path(source.get("fieldPath").text()),
-    }))
+        field_path: field_path(source.get("fieldPath").text()).0,
+    })
 }
 
-/// The names in `.a['b.c']`, as far as they can be read.
-pub fn field_path(mut text: &str) -> Vec<String> {
+/// The names in `.a['b.c']`, and what follows them that cannot be read.
+pub fn field_path(mut text: &str) -> (Vec<String>, &str) {
     let next = || {
         let plain = text.strip_prefix('.').map(|rest| rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len())));
         let name;
         (name, text) = plain.or_else(|| text.strip_prefix("['")?.split_once("']"))?;
         Some(name.replace("\\'", "'"))
     };
-    std::iter::from_fn(next).collect()
+    (std::iter::from_fn(next).collect(), text)
 }
 
 /// Runs the rules of `schema`, and of every schema inside it, on an object being created.
 pub fn check(schema: &Schema, object: Field<'_>, findings: &mut Findings) {
-    let was_refused = findings.list().iter().any(|finding| finding.severity == Severity::Deny);
-    Walk { findings, was_refused, budget: None }.value(schema, object);
+    Walk::new(findings, false).value(schema, object);
+}
+
+/// A default must pass them both as an update that changes nothing, and as a new value.
+pub fn check_default(schema: &Schema, default: Field<'_>, findings: &mut Findings) {
+    for is_unchanged in [true, false] {
+        // The server comes to a CRD's defaults only if nothing else is wrong with it.
+        let mut walk = Walk::new(findings, is_unchanged);
+        if !walk.was_refused {
+            walk.value(schema, default);
+        }
+    }
 }
 
 struct Walk<'w> {
@@ -98,9 +106,16 @@ struct Walk<'w> {
     was_refused: bool,
     /// What the object's rules may still cost, once one has run.
     budget: Option<u64>,
+    /// Whether `oldSelf` is `self`. Otherwise there is none, and a rule that needs it is skipped.
+    is_unchanged: bool,
 }
 
-impl Walk<'_> {
+impl<'w> Walk<'w> {
+    fn new(findings: &'w mut Findings, is_unchanged: bool) -> Self {
+        let was_refused = findings.list().iter().any(|finding| finding.severity == Severity::Deny);
+        Walk { findings, was_refused, budget: None, is_unchanged }
+    }
+
     fn value(&mut self, schema: &Schema, field: Field<'_>) {
         if !field.is_set() || self.budget == Some(0) {
             return;
@@ -115,12 +130,14 @@ impl Walk<'_> {
     }
 
     fn rules(&mut self, schema: &Schema, field: Field<'_>) {
-        let (arena, subject) = (Arena::new(), Subject { value: field.value(), schema });
+        let (arena, subject) =
+            (Arena::new(), Subject { value: field.value(), schema, is_unchanged: self.is_unchanged });
         let mut machine = Machine::new(&arena, &subject, &[]);
         self.budget.inspect(|left| *machine.budget() = *left);
-        for rule in schema.rules.on_create() {
+        for rule in schema.rules.compiled() {
             match rule {
                 _ if *machine.budget() == 0 => break,
+                Ok(rule) if !self.is_unchanged && rule.test.names_input(OLD_SELF) => {}
                 Ok(rule) => self.rule(rule, &subject, &mut machine, field),
                 Err(why) => drop(self.findings.add(&CRD_RULE_UNCHECKED, field, why)),
             }
@@ -153,11 +170,17 @@ impl Walk<'_> {
 struct Subject<'s> {
     value: &'s Value<'s>,
     schema: &'s Schema,
+    is_unchanged: bool,
 }
 
 impl Host for Subject<'_> {
     fn input<'a>(&'a self, input: usize, arena: &'a Arena) -> Outcome<'a> {
-        Ok(if input == SELF { cel::typed(self.value, self.schema, arena) } else { Val::Optional(None) })
+        let value = || cel::typed(self.value, self.schema, arena);
+        Ok(match input {
+            SELF => value(),
+            OLD_SELF if self.is_unchanged => value(),
+            _ => Val::Optional(self.is_unchanged.then(|| &*arena.alloc(value()))),
+        })
     }
 }
 

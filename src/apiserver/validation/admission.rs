@@ -11,7 +11,9 @@ use crate::value::Field;
 pub fn validating_policy(check: &mut Checker<'_>, object: Field<'_>) {
     let spec = object.field("spec");
     let (validations, annotations) = (spec.field("validations"), spec.field("auditAnnotations"));
-    let scope = policy(check, spec, false);
+    let scope = policy(check, spec);
+    let variables = scope.variables(check, spec.field("variables"));
+    let scope = scope.with_variables(&variables);
     if !annotations.is_set() {
         check.required_by(validations, annotations, "unless there are auditAnnotations");
     }
@@ -23,14 +25,16 @@ pub fn validating_policy(check: &mut Checker<'_>, object: Field<'_>) {
     check.unique(each(annotations, "key"));
     for annotation in annotations.items() {
         check.required_form(annotation.field("key"), label_value);
-        scope.compile(check, annotation.field("valueExpression"), &[]);
+        scope.compile(check, annotation.field("valueExpression"), &["string", "null_type"]);
         check.at_most(annotation.field("valueExpression"), 5 * 1024);
     }
 }
 
 pub fn mutating_policy(check: &mut Checker<'_>, object: Field<'_>) {
     let spec = object.field("spec");
-    let scope = policy(check, spec, true);
+    let scope = policy(check, spec).with_patch_types();
+    let variables = scope.variables(check, spec.field("variables"));
+    let scope = scope.with_variables(&variables);
     check.required_one_of(spec.field("reinvocationPolicy"), REINVOCATION_POLICIES);
     for operations in each(spec.field("matchConstraints").field("resourceRules"), "operations") {
         for delete in operations.items().filter(|operation| operation.text() == "DELETE") {
@@ -41,16 +45,18 @@ pub fn mutating_policy(check: &mut Checker<'_>, object: Field<'_>) {
     for mutation in spec.field("mutations").items() {
         let kind = mutation.field("patchType");
         check.required_one_of(kind, &["ApplyConfiguration", "JSONPatch"]);
-        for (wanted, name) in [("ApplyConfiguration", "applyConfiguration"), ("JSONPatch", "jsonPatch")] {
+        for (wanted, name, result) in
+            [("ApplyConfiguration", "applyConfiguration", "Object"), ("JSONPatch", "jsonPatch", "list<JSONPatch>")]
+        {
             if check.belongs_to(mutation.field(name), kind, wanted) {
-                scope.compile(check, mutation.field(name).field("expression"), &[]);
+                scope.compile(check, mutation.field(name).field("expression"), &[result]);
             }
         }
     }
 }
 
 /// What both kinds of policy have. Returns what their other expressions may name.
-fn policy(check: &mut Checker<'_>, spec: Field<'_>, is_mutating: bool) -> Scope {
+fn policy(check: &mut Checker<'_>, spec: Field<'_>) -> Scope<'static> {
     let (constraints, parameters) = (spec.field("matchConstraints"), spec.field("paramKind"));
     check.one_of(spec.field("failurePolicy"), FAILURE_POLICIES);
     if check.required(constraints) {
@@ -61,7 +67,7 @@ fn policy(check: &mut Checker<'_>, spec: Field<'_>, is_mutating: bool) -> Scope 
         check.required_form(parameters.field("apiVersion"), api_version);
         check.required_form(parameters.field("kind"), forms::kind_name);
     }
-    let scope = Scope::of_policy(check, spec, is_mutating);
+    let scope = Scope::of_policy(spec);
     scope.match_conditions(check, spec.field("matchConditions"));
     scope
 }
@@ -135,7 +141,7 @@ mod tests {
         // Not among the examples, because a server serves this version only on request.
         let policy = yaml(
             "{apiVersion: admissionregistration.k8s.io/v1beta1, kind: MutatingAdmissionPolicy, metadata: {name: a},
-              spec: {reinvocationPolicy: Never, mutations: [{patchType: JSONPatch, jsonPatch: {expression: '[]'}}],
+              spec: {reinvocationPolicy: Never, mutations: [{patchType: JSONPatch, jsonPatch: {expression: '[JSONPatch{}]'}}],
                 matchConstraints: {resourceRules: [
                   {operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [pods]}]}}}",
         );
@@ -143,6 +149,8 @@ mod tests {
             failurePolicy = Ignore => ok
             reinvocationPolicy = null
             mutations = []
+            mutations[0].jsonPatch.expression = '[1]'
+            mutations[0].jsonPatch.expression = '[JSONPatch{op: 1}]'
             mutations[0].patchType = ApplyConfiguration => mutations[0].applyConfiguration
             matchConstraints.resourceRules[0].operations[0] = DELETE";
         assert_cases_on(resource_of(&policy), &policy, "spec", cases);

@@ -1,8 +1,9 @@
 //! Dynamic resource allocation: DeviceClasses, ResourceClaims and their templates.
 
 use super::checker::{Checker, Names, each};
-use super::{forms, metadata};
-use crate::syntax::names::{dns_label, dns_subdomain};
+use super::forms::{self, require};
+use super::{expressions, metadata};
+use crate::syntax::names::{Verdict, dns_label, dns_subdomain};
 use crate::value::Field;
 
 /// The limit on each list here.
@@ -33,6 +34,14 @@ pub fn claim(check: &mut Checker<'_>, claim: Field<'_>) {
         }
     }
     check.at_most(constraints, MOST_ITEMS);
+    for constraint in constraints.items() {
+        let [matching, distinct] = ["matchAttribute", "distinctAttribute"].map(|name| constraint.field(name));
+        if !distinct.is_set() {
+            check.required_by(matching, distinct, "unless there is a distinctAttribute");
+        }
+        check.form(matching, attribute_name);
+        check.form(distinct, attribute_name);
+    }
     configurations(check, config);
 
     // A reference with a '/' is to an alternative, and is left unchecked.
@@ -43,6 +52,15 @@ pub fn claim(check: &mut Checker<'_>, claim: Field<'_>) {
             check.refers_to(reference, &names, "requests");
         }
     }
+}
+
+fn attribute_name(text: &str) -> Verdict {
+    let (domain, name) = text.split_once('/').unwrap_or_default();
+    let is_identifier = forms::is_made_of(name, "_") && name.starts_with(|first: char| !first.is_ascii_digit());
+    require(
+        forms::driver_name(domain).is_ok() && is_identifier && name.len() <= 32,
+        "must be a domain, '/' and a C identifier of at most 32 characters, as in gpu.example.com/model",
+    )
 }
 
 fn named_list(check: &mut Checker<'_>, list: Field<'_>, most: usize) {
@@ -58,12 +76,13 @@ fn device_request(check: &mut Checker<'_>, request: Field<'_>) {
     check.one_of(mode, &["ExactCount", "All"]);
     check.belongs_to(count, mode, "ExactCount");
     check.at_least(count, 1);
+    each(request.field("tolerations"), "operator").for_each(|operator| check.one_of(operator, &["Equal", "Exists"]));
 }
 
 fn selectors(check: &mut Checker<'_>, selectors: Field<'_>) {
     check.at_most(selectors, MOST_ITEMS);
     for cel in each(selectors, "cel") {
-        check.required(cel.field("expression"));
+        expressions::device_selector(check, cel.field("expression"));
         check.at_most(cel.field("expression"), 10 * 1024);
     }
 }
@@ -72,7 +91,10 @@ fn configurations(check: &mut Checker<'_>, configurations: Field<'_>) {
     check.at_most(configurations, MOST_ITEMS);
     for opaque in each(configurations, "opaque") {
         check.required_form(opaque.field("driver"), forms::driver_name);
-        check.required(opaque.field("parameters"));
+        let parameters = opaque.field("parameters");
+        if check.required(parameters) && parameters.as_map().is_none() {
+            check.invalid(parameters, "must be a JSON object; write the parameters as keys with values");
+        }
     }
 }
 
@@ -87,9 +109,27 @@ mod tests {
             requests[0].name = GPU
             requests[0].exactly.deviceClassName = null
             requests[0].exactly.allocationMode = All => requests[0].exactly.count
+            requests[0].exactly.tolerations[0].operator = In
+            constraints[0].matchAttribute = null
+            constraints[0].matchAttribute = model
+            constraints[0].matchAttribute = example.com/my-model
+            constraints[0] = {distinctAttribute: example.com/_model2} => ok
             constraints[0].requests[0] = other";
         assert_cases("ResourceClaim", "spec.devices", cases);
         assert_cases("ResourceClaimTemplate", "spec", "metadata.name = a\nspec.devices.requests[0].exactly.count = -1");
-        assert_cases("DeviceClass", "spec", "selectors[0].cel.expression = ''\nconfig[0].opaque.parameters = null");
+        assert_cases("DeviceClass", "spec.config[0].opaque", "parameters = null\nparameters = [1]");
+    }
+
+    #[test]
+    fn selectors() {
+        let cases = r#"
+            expression = ''
+            expression = device.driver
+            expression = device.drivers == ''
+            expression = "device.capacity['example.com'].memory > 1"
+            expression = "device.capacity['example.com'].memory.isLessThan(quantity('1Gi'))" => ok
+            expression = "device.attributes['example.com'].healthy" => ok
+            expression = "cel.bind(a, device.attributes['example.com'], a.healthy)" => ok"#;
+        assert_cases("DeviceClass", "spec.selectors[0].cel", cases);
     }
 }

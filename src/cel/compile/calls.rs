@@ -36,7 +36,37 @@ impl<'s> Compiler<'_, 's> {
         for argument in receiver.into_iter().chain(arguments) {
             compiled.push(self.compile(argument)?);
         }
-        resolve(name, receiver.is_some(), compiled).map_err(|message| Mistake::new(at, message))
+        let (nodes, given): (Vec<Node>, Vec<Kind>) = compiled.into_iter().unzip();
+        let overloads = self.overloads(at, name, receiver.is_some(), &given)?;
+        prepare(name, overloads, nodes).map_err(|message| Mistake::new(at, message))
+    }
+
+    /// Those that may take the arguments; at least one.
+    fn overloads(
+        &mut self,
+        at: usize,
+        name: &str,
+        is_method: bool,
+        given: &[Kind],
+    ) -> Compiled<Vec<&'static Function>> {
+        let has_form = |function: &&Function| {
+            function.signature.is_method() == is_method && function.signature.parameters().count() == given.len()
+        };
+        let takes = |function: &&Function| {
+            function.signature.parameters().zip(given).all(|(wanted, kind)| kinds::fits(kind, kinds::of(wanted)))
+        };
+        let overloads: Vec<_> = library::named(name).filter(has_form).filter(takes).collect();
+        if !overloads.is_empty() {
+            return Ok(overloads);
+        }
+        let forms = one_of(library::named(name).map(|function| function.signature.usage()));
+        let message = format!("found no matching overload for '{name}' applied to ({}); use {forms}", given.join(", "));
+        let overloads: Vec<_> = library::named(name).filter(has_form).collect();
+        if overloads.is_empty() {
+            return Err(Mistake::new(at, message));
+        }
+        self.suspect(at, message);
+        Ok(overloads)
     }
 
     fn fallback(&mut self, optional: &Expression<'s>, name: &str, otherwise: &Expression<'s>) -> Compiled {
@@ -49,26 +79,15 @@ impl<'s> Compiler<'_, 's> {
     }
 }
 
-fn resolve(name: &str, is_method: bool, arguments: Vec<(Node, Kind)>) -> Result<(Node, Kind), String> {
-    let (mut nodes, given): (Vec<Node>, Vec<Kind>) = arguments.into_iter().unzip();
-    let takes = |function: &&Function| {
-        function.is_method() == is_method
-            && function.parameters().count() == given.len()
-            && function.parameters().zip(&given).all(|(wanted, kind)| kinds::fits(kind, wanted))
-    };
-    let overloads: Vec<_> = library::named(name).filter(takes).collect();
-    let Some(first) = overloads.first() else {
-        let forms = one_of(library::named(name).map(Function::usage));
-        return Err(format!("found no matching overload for '{name}' applied to ({}); use {forms}", given.join(", ")));
-    };
-    let kind = kinds::common(overloads.iter().map(|function| function.result()));
-
+fn prepare(name: &str, overloads: Vec<&'static Function>, mut nodes: Vec<Node>) -> Result<(Node, Kind), String> {
+    let kind = kinds::common(overloads.iter().map(|function| kinds::of(function.signature.result())));
     if let [Node::Constant(Value::Str(text))] = &nodes[..]
         && let Some(constant) = time_literal(name, text)
     {
         return Ok((Node::Scalar(constant?), kind));
     }
-    for (node, _) in nodes.iter_mut().zip(first.parameters()).filter(|(_, wanted)| *wanted == "regex") {
+    for (node, _) in nodes.iter_mut().zip(overloads[0].signature.parameters()).filter(|(_, wanted)| *wanted == "regex")
+    {
         if let Node::Constant(Value::Str(text)) = node {
             *node = Node::Pattern(pattern::compile(text).map_err(|why| format!("invalid regular expression: {why}"))?);
         }

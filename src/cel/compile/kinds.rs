@@ -1,16 +1,23 @@
-//! What can be told of types before an expression runs.
+//! The type mistakes that are plain from literals and functions' results, and so stop a policy from loading.
 //!
-//! This is less than a type checker: objects, and the contents of lists and maps, are `dyn`. It
-//! refuses only what the API server would refuse too.
+//! Objects, and the contents of lists and maps, are `dyn` here. What only `check` finds is a warning at load.
 
 use crate::cel::syntax::Operator;
 use crate::syntax::text::one_of;
 
-/// A type's name, as functions' signatures write it.
+/// A type's name, without its parameters.
 pub type Kind = &'static str;
 
 /// The kind of a value that may be anything.
 pub const DYN: Kind = "dyn";
+
+/// The kind of a type as a signature writes it.
+pub fn of(written: &'static str) -> Kind {
+    match written {
+        "T" | "K" | "X" => DYN,
+        _ => written.split_once('<').map_or(written, |(name, _)| name),
+    }
+}
 
 pub fn fits(kind: Kind, wanted: Kind) -> bool {
     kind == wanted || kind == DYN || wanted == DYN || (kind, wanted) == ("string", "regex")

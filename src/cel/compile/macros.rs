@@ -74,7 +74,7 @@ impl<'s> Compiler<'_, 's> {
         name: &str,
         arguments: &[Expression<'s>],
     ) -> Compiled {
-        let (kind, variables) = read_call(name, arguments).ok_or_else(|| misused(at, name))?;
+        let (kind, variables) = read_macro(name, arguments).ok_or_else(|| misused(at, name))?;
         let (range_kinds, body_kind, result_kind) = signature(kind);
         let range = self.expecting(range, range_kinds)?;
 
@@ -94,7 +94,7 @@ impl<'s> Compiler<'_, 's> {
 }
 
 /// The macro and the names of its variables, if the arguments fit one of its forms.
-fn read_call<'s>(name: &str, arguments: &[Expression<'s>]) -> Option<(Macro, Vec<&'s str>)> {
+pub fn read_macro<'s>(name: &str, arguments: &[Expression<'s>]) -> Option<(Macro, Vec<&'s str>)> {
     let (_, parameters, kind) = FORMS.iter().find(|form| form.0 == name && form.1.len() == arguments.len())?;
     let variables = arguments.iter().zip(*parameters).filter(|(_, parameter)| parameter.len() == 1);
     let names = variables.map(|(argument, _)| if let Form::Name(name) = argument.form { Some(name) } else { None });

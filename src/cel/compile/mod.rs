@@ -5,8 +5,12 @@ mod kinds;
 mod macros;
 mod names;
 
+pub(super) use self::macros::read_macro;
+pub(super) use self::names::TYPE_NAMES;
+
 use self::kinds::{DYN, Kind};
 use super::Val;
+use super::check::{self, Type, Typing};
 use super::error::Mistake;
 use super::node::{Element, Node, Step, StepKey};
 use super::syntax::{self, Expression, Form, Item, Literal, MAX_NESTING, Operator};
@@ -23,6 +27,8 @@ const JSON_PATCH_FIELDS: [&str; 4] = ["op", "path", "from", "value"];
 pub struct Environment<'e> {
     /// What the [`super::Host`] supplies, each with the number that it is asked for by. A name may have dots.
     pub inputs: &'e [(&'e str, usize)],
+    /// The types of the inputs that are not `dyn`.
+    pub types: &'e [(&'e str, Type)],
     /// What `variables.NAME` may name.
     pub variables: &'e [Variable],
     /// Whether `Object{…}` and `JSONPatch{…}` exist.
@@ -39,6 +45,7 @@ pub struct Program {
     pub(super) root: Node,
     /// How many macro variables are in scope at once.
     pub(super) locals: usize,
+    pub(super) typing: Typing,
     source: String,
     kind: Kind,
     depth: usize,
@@ -49,26 +56,55 @@ pub struct Program {
 impl Default for Program {
     fn default() -> Self {
         let root = Node::Scalar(Val::Null);
-        Program { root, locals: 0, source: String::new(), kind: DYN, depth: 0, inputs: Vec::new() }
+        Program {
+            root,
+            locals: 0,
+            typing: Typing::Unknown,
+            source: String::new(),
+            kind: DYN,
+            depth: 0,
+            inputs: Vec::new(),
+        }
     }
 }
 
 impl Program {
     /// The error gives the line and column in `source`, and what to do.
     pub fn compile(source: &str, environment: Environment<'_>) -> Result<Program, String> {
-        let mut compiler = Compiler { environment, locals: Vec::new(), most_locals: 0, deepest: 0, inputs: Vec::new() };
-        let compiled = syntax::parse(source).and_then(|expression| compiler.compile(&expression));
-        let (root, kind) = compiled.map_err(|mistake| mistake.locate(source))?;
-        let Compiler { most_locals: locals, deepest: depth, inputs, .. } = compiler;
-        Ok(Program { root, locals, source: source.to_owned(), kind, depth, inputs })
+        let expression = syntax::parse(source).map_err(|mistake| mistake.locate(source))?;
+        let (locals, inputs) = Default::default();
+        let mut compiler = Compiler { environment, locals, most_locals: 0, deepest: 0, inputs, suspected: None };
+        let (root, kind) = compiler.compile(&expression).map_err(|mistake| mistake.locate(source))?;
+        let Compiler { most_locals: locals, deepest: depth, inputs, suspected, .. } = compiler;
+        match (suspected, check::check(source, &expression, environment)) {
+            (Some(mistake), Typing::Refused(_) | Typing::Unknown) => Err(mistake.locate(source)),
+            (_, typing) => Ok(Program { root, locals, typing, source: source.to_owned(), kind, depth, inputs }),
+        }
     }
 
     /// Refuses a program whose result is known to have none of these types.
-    pub fn returning(self, types: &[&str]) -> Result<Program, String> {
-        if self.kind == DYN || types.contains(&self.kind) {
+    pub fn returning(self, types: &[&'static str]) -> Result<Program, String> {
+        let types = types.iter().copied().map(kinds::of);
+        if self.kind == DYN || types.clone().any(|kind| kind == self.kind) {
             return Ok(self);
         }
         Err(format!("must evaluate to {} but got {}", one_of(types), self.kind))
+    }
+
+    /// Why an API server would not store this, although it can run. With `types`, the result must have one of them.
+    pub fn refusal(&self, types: &[&str]) -> Option<String> {
+        let result = match &self.typing {
+            Typing::Refused(why) => return Some(why.clone()),
+            Typing::Typed(result) if !types.is_empty() => result.to_string(),
+            _ => return None,
+        };
+        let advice = match (result.as_str(), types) {
+            _ if types.contains(&result.as_str()) => return None,
+            ("dyn", ["bool"]) => "compare it, as in `… == true`",
+            (_, ["string", ..]) => "wrap it in string()",
+            _ => "make every result of that type",
+        };
+        Some(format!("must evaluate to {} but got {result}; {advice}", one_of(types)))
     }
 
     pub fn source(&self) -> &str {
@@ -98,9 +134,15 @@ struct Compiler<'e, 's> {
     /// so this bounds the nesting of values as well as that of evaluation.
     deepest: usize,
     inputs: Vec<usize>,
+    /// The first plain type mistake. It stands unless the full check finds that the API server takes the expression.
+    suspected: Option<Mistake>,
 }
 
 impl<'s> Compiler<'_, 's> {
+    fn suspect(&mut self, at: usize, message: String) {
+        self.suspected.get_or_insert(Mistake::new(at, message));
+    }
+
     fn compile(&mut self, expression: &Expression<'s>) -> Compiled {
         let siblings = std::mem::take(&mut self.deepest);
         let compiled = self.form(expression);
@@ -115,7 +157,7 @@ impl<'s> Compiler<'_, 's> {
     /// Compiles an operand that must have one of these types.
     fn expecting(&mut self, expression: &Expression<'s>, kinds: &[Kind]) -> Compiled<Node> {
         let (node, kind) = self.compile(expression)?;
-        kinds::require(kind, kinds).map_err(|message| Mistake::new(expression.at, message))?;
+        kinds::require(kind, kinds).unwrap_or_else(|message| self.suspect(expression.at, message));
         Ok(node)
     }
 
@@ -165,13 +207,11 @@ impl<'s> Compiler<'_, 's> {
 
     fn binary(&mut self, at: usize, operator: Operator, [left, right]: &[Expression<'s>; 2]) -> Compiled {
         let ((left, left_kind), (right, right_kind)) = (self.compile(left)?, self.compile(right)?);
-        let kind = kinds::of_binary(operator, left_kind, right_kind).ok_or_else(|| {
-            let types = format!("({left_kind}, {right_kind})");
-            Mistake::new(
-                at,
-                format!("this operator does not take {types}; convert one side, as with string() or int()"),
-            )
-        })?;
+        let kind = kinds::of_binary(operator, left_kind, right_kind).unwrap_or_else(|| {
+            let advice = "convert one side, as with string() or int()";
+            self.suspect(at, format!("this operator does not take ({left_kind}, {right_kind}); {advice}"));
+            DYN
+        });
         Ok((Node::Binary(operator, Box::new([left, right])), kind))
     }
 

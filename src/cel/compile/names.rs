@@ -8,22 +8,23 @@ use crate::cel::syntax::{Expression, Form};
 use crate::cel::{Val, library};
 use crate::syntax::text::{one_of, suggest};
 
-const TYPES: [&str; 15] = [
-    "bool",
-    "bytes",
-    "double",
-    "int",
-    "list",
-    "map",
-    "null_type",
-    "optional_type",
-    "string",
-    "type",
-    "uint",
-    "google.protobuf.Duration",
-    "google.protobuf.Timestamp",
-    "net.CIDR",
-    "net.IP",
+/// The types that an expression can name, each with how signatures write it.
+pub const TYPE_NAMES: [(&str, &str); 15] = [
+    ("bool", "bool"),
+    ("bytes", "bytes"),
+    ("double", "double"),
+    ("int", "int"),
+    ("list", "list<dyn>"),
+    ("map", "map<dyn,dyn>"),
+    ("null_type", "null_type"),
+    ("optional_type", "optional<dyn>"),
+    ("string", "string"),
+    ("type", "type"),
+    ("uint", "uint"),
+    ("google.protobuf.Duration", "duration"),
+    ("google.protobuf.Timestamp", "timestamp"),
+    ("net.CIDR", "cidr"),
+    ("net.IP", "ip"),
 ];
 
 impl<'s> Compiler<'_, 's> {
@@ -40,7 +41,7 @@ impl<'s> Compiler<'_, 's> {
             self.inputs.push(input);
             return Some((Node::Input(input), DYN));
         }
-        TYPES.into_iter().find(|known| *known == name).map(|name| (Node::Scalar(Val::Type(name)), "type"))
+        TYPE_NAMES.iter().find(|(known, _)| *known == name).map(|(name, _)| (Node::Scalar(Val::Type(name)), "type"))
     }
 
     fn local(&self, name: &str) -> Option<usize> {

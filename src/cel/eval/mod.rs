@@ -184,9 +184,11 @@ impl<'a> Machine<'a> {
     }
 
     fn fallback(&mut self, [first, second]: &'a [Node; 2], present: impl Fn(&'a Val<'a>) -> Val<'a>) -> Outcome<'a> {
-        match self.optional(first)? {
-            Some(value) => Ok(present(value)),
-            None => self.eval(second),
+        match self.eval(first)? {
+            Val::Optional(Some(value)) => Ok(present(value)),
+            Val::Optional(None) => self.eval(second),
+            // As in the API server, what is not optional is its own value.
+            other => Ok(other),
         }
     }
 

@@ -184,7 +184,7 @@ fn arithmetic<'a>(operator: Operator, left: Val<'a>, right: Val<'a>) -> Outcome<
         (Val::Timestamp(time), Operator::Add | Operator::Subtract, Val::Duration(by))
         | (Val::Duration(by), Operator::Add, Val::Timestamp(time)) => library::shift(time, signed(0, by)?),
         (Val::Timestamp(a), Operator::Subtract, Val::Timestamp(b)) => {
-            i64::try_from(a.duration_since(b).as_nanos()).map(Val::Duration).map_err(|_| OVERFLOW)
+            i64::try_from(a.utc.duration_since(b.utc).as_nanos()).map(Val::Duration).map_err(|_| OVERFLOW)
         }
         _ => Err(Error::NoOverload),
     }

@@ -1,20 +1,22 @@
 //! Conversions between types, `type` and `size`.
 
-use super::{Function, time};
+use super::Function;
 use crate::cel::Val::{Bool, Bytes, Double, Duration, Int, List, Map, Str, Timestamp, Type, Uint};
 use crate::cel::eval::Meter;
 use crate::cel::{Error, Outcome, Val};
 
 pub const FUNCTIONS: &[Function] = functions! {
-    "dyn(dyn) -> dyn" => |_, [value]| Ok(value),
-    "type(dyn) -> type" => |_, [value]| Ok(Type(value.type_name())),
-    "size(dyn) -> int" => |machine, [value]| size(&mut machine.meter, value),
-    "<dyn>.size() -> int" => |machine, [value]| size(&mut machine.meter, value),
-    "string(dyn) -> string" => |machine, [value]| to_text(&mut machine.meter, value).map(Str),
-    "int(dyn) -> int" => |machine, [value]| to_int(&mut machine.meter, value),
-    "uint(dyn) -> uint" => |machine, [value]| to_uint(&mut machine.meter, value),
-    "double(dyn) -> double" => |machine, [value]| match value {
-        Str(text) => parse(&mut machine.meter, text, "double").map(Double),
+    "dyn(T) -> dyn" => |_, [value]| Ok(value),
+    "type(T) -> type<T>" => |_, [value]| Ok(Type(value.type_name())),
+    "size(X) -> int where X: string|bytes|list<T>|map<K,T>" => |machine, [value]| size(&mut machine.meter, value),
+    "<X>.size() -> int where X: string|bytes|list<T>|map<K,T>" => |machine, [value]| size(&mut machine.meter, value),
+    "string(X) -> string where X: string|bool|bytes|double|duration|int|timestamp|uint|ip|cidr" =>
+    |machine, [value]| to_text(&mut machine.meter, value).map(Str),
+    "int(X) -> int where X: int|double|duration|string|timestamp|uint" =>
+    |machine, [value]| to_int(&mut machine.meter, value),
+    "uint(X) -> uint where X: uint|double|int|string" => |machine, [value]| to_uint(&mut machine.meter, value),
+    "double(X) -> double where X: double|int|string|uint" => |machine, [value]| match value {
+        Str(text) => parse_double(&mut machine.meter, text).map(Double),
         _ => value.as_double().map(Double).ok_or(Error::NoOverload),
     },
     "bool(bool) -> bool" => |_, [Bool(flag)]| Ok(Bool(flag)),
@@ -42,13 +44,25 @@ fn parse<'a, T: std::str::FromStr>(meter: &mut Meter<'a>, text: &str, to: &str) 
     text.parse().map_err(|_| meter.failure(format_args!("type conversion error from 'string' to '{to}'")))
 }
 
+/// Go allows a `_` between digits, and refuses a number that is too large.
+fn parse_double<'a>(meter: &mut Meter<'a>, text: &str) -> Outcome<'a, f64> {
+    let is_digit = |character: char| character.is_ascii_digit();
+    let is_grouped =
+        text.match_indices('_').all(|(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit));
+    let number: f64 = parse(meter, &text.replace('_', ""), "double")?;
+    if !is_grouped || (number.is_infinite() && text.contains(is_digit)) {
+        return Err(Error::Failed("type conversion error from 'string' to 'double'"));
+    }
+    Ok(number)
+}
+
 fn to_int<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a> {
     let number = match value {
         Int(number) | Duration(number) => Some(number),
         Uint(number) => i64::try_from(number).ok(),
         Double(number) => (number.abs() < i64::MAX as f64).then_some(number as i64),
         Str(text) => Some(parse(meter, text, "int")?),
-        Timestamp(time) => Some(time::unix_seconds(time)),
+        Timestamp(time) => Some(time.unix_seconds()),
         _ => return Err(Error::NoOverload),
     };
     number.map(Int).ok_or(Error::Failed("integer overflow"))
@@ -59,6 +73,9 @@ fn to_uint<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a> {
         Uint(number) => Some(number),
         Int(number) => u64::try_from(number).ok(),
         Double(number) => (0.0..u64::MAX as f64).contains(&number).then_some(number as u64),
+        Str(text) if text.starts_with('+') => {
+            return Err(Error::Failed("type conversion error from 'string' to 'uint'"));
+        }
         Str(text) => Some(parse(meter, text, "uint")?),
         _ => return Err(Error::NoOverload),
     };
@@ -78,7 +95,7 @@ pub fn to_text<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, &'a str
         Int(number) => number.to_string(),
         Uint(number) => number.to_string(),
         Double(number) => shortest(number),
-        Timestamp(time) => format!("{time}Z"),
+        Timestamp(time) => time.to_string(),
         Duration(nanoseconds) => format!("{}s", nanoseconds as f64 / 1e9),
         Val::Ip(address) => address.to_string(),
         Val::Cidr(network) => network.to_string(),

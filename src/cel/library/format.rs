@@ -39,8 +39,8 @@ formats! {
     "date" => |text| parse_date(text).map(drop).ok_or("invalid date"),
     "datetime" => |text| parse_timestamp(&text.to_ascii_uppercase()).map(drop).ok_or("invalid datetime"),
     ;
-    "format.named(string) -> optional" => |machine, [Str(name)]| machine.meter.optional(named(name)),
-    "<format>.validate(string) -> optional" => |machine, [Val::Format(format), Str(text)]| {
+    "format.named(string) -> optional<format>" => |machine, [Str(name)]| machine.meter.optional(named(name)),
+    "<format>.validate(string) -> optional<list<string>>" => |machine, [Val::Format(format), Str(text)]| {
         machine.meter.traverse(text)?;
         let Err(broken) = (format.check)(text) else { return Ok(Optional(None)) };
         let messages = machine.meter.list([Str(broken)])?;

@@ -7,60 +7,82 @@ use crate::cel::Val::{Bool, Double, Duration, Int, Uint};
 use crate::cel::eval::Meter;
 use crate::cel::{Error, List, Outcome, Val};
 
+/// The end of a signature whose `X` has an order.
+macro_rules! ordered {
+    () => {
+        " where X: int|uint|double|bool|duration|timestamp|string|bytes"
+    };
+}
+
 pub const FUNCTIONS: &[Function] = functions! {
-    "<list>.isSorted() -> bool" => |machine, [Val::List(list)]| is_sorted(&mut machine.meter, list),
-    "<list>.sum() -> dyn" => |machine, [Val::List(list)]| sum(&mut machine.meter, list),
-    "<list>.min() -> dyn" => |machine, [Val::List(list)]| {
+    concat!("<list<X>>.isSorted() -> bool", ordered!()) => |machine, [Val::List(list)]| {
+        is_sorted(&mut machine.meter, list)
+    },
+    "<list<X>>.sum() -> X where X: int|uint|double|duration" => |machine, [Val::List(list)]| {
+        sum(&mut machine.meter, list)
+    },
+    concat!("<list<X>>.min() -> X", ordered!()) => |machine, [Val::List(list)]| {
         extreme(&mut machine.meter, list, Ordering::Less)?.ok_or(Error::Failed("min called on empty list"))
     },
-    "<list>.max() -> dyn" => |machine, [Val::List(list)]| {
+    concat!("<list<X>>.max() -> X", ordered!()) => |machine, [Val::List(list)]| {
         extreme(&mut machine.meter, list, Ordering::Greater)?.ok_or(Error::Failed("max called on empty list"))
     },
-    "<list>.indexOf(dyn) -> int" => |machine, [Val::List(list), item]| {
+    "<list<T>>.indexOf(T) -> int" => |machine, [Val::List(list), item]| {
         Ok(machine.meter.position(list.iter(), item)?.map_or(Int(-1), Val::count))
     },
-    "<list>.lastIndexOf(dyn) -> int" => |machine, [Val::List(list), item]| {
+    "<list<T>>.lastIndexOf(T) -> int" => |machine, [Val::List(list), item]| {
         let from_end = machine.meter.position(list.iter().rev(), item)?;
         Ok(from_end.map_or(Int(-1), |from_end| Val::count(list.len() - 1 - from_end)))
     },
-    "<list>.slice(int, int) -> list" => |machine, [Val::List(list), Int(from), Int(to)]| {
+    "<list<T>>.slice(int, int) -> list<T>" => |machine, [Val::List(list), Int(from), Int(to)]| {
         if from < 0 || from > to || to > list.len() as i64 {
             return Err(machine.meter.failure(format_args!("cannot slice({from}, {to}) a list of {}", list.len())));
         }
         machine.meter.list(list.iter().take(to as usize).skip(from as usize))
     },
-    "<list>.flatten() -> list" => |machine, [Val::List(list)]| flatten(&mut machine.meter, list, 1),
-    "<list>.flatten(int) -> list" => |machine, [Val::List(list), Int(levels)]| {
+    "<list<dyn>>.flatten() -> list<dyn>" => |machine, [Val::List(list)]| flatten(&mut machine.meter, list, 1),
+    "<list<dyn>>.flatten(int) -> list<dyn>" => |machine, [Val::List(list), Int(levels)]| {
         flatten(&mut machine.meter, list, levels)
     },
-    "<list>.reverse() -> list" => |machine, [Val::List(list)]| machine.meter.list(list.iter().rev()),
-    "<list>.distinct() -> list" => |machine, [Val::List(list)]| distinct(&mut machine.meter, list),
-    "<list>.sort() -> list" => |machine, [Val::List(list)]| {
+    "<list<T>>.reverse() -> list<T>" => |machine, [Val::List(list)]| machine.meter.list(list.iter().rev()),
+    "<list<T>>.distinct() -> list<T>" => |machine, [Val::List(list)]| distinct(&mut machine.meter, list),
+    "<list<T>>.sort() -> list<T>" => |machine, [Val::List(list)]| {
         sort_by_keys(&mut machine.meter, list.iter().map(|item| (item, item)).collect())
     },
-    "lists.range(int) -> list" => |machine, [Int(length)]| {
+    "lists.range(int) -> list<int>" => |machine, [Int(length)]| {
         let length = usize::try_from(length).unwrap_or_default();
         machine.meter.spend(length).and_then(|()| machine.meter.list((0..length).map(Val::count)))
     },
-    "sets.contains(list, list) -> bool" => |machine, [Val::List(all), Val::List(some)]| {
+    "sets.contains(list<T>, list<T>) -> bool" => |machine, [Val::List(all), Val::List(some)]| {
         has_item(&mut machine.meter, some, false, all).map(|stray| Bool(!stray))
     },
-    "sets.equivalent(list, list) -> bool" => |machine, [Val::List(a), Val::List(b)]| {
+    "sets.equivalent(list<T>, list<T>) -> bool" => |machine, [Val::List(a), Val::List(b)]| {
         Ok(Bool(!has_item(&mut machine.meter, a, false, b)? && !has_item(&mut machine.meter, b, false, a)?))
     },
-    "sets.intersects(list, list) -> bool" => |machine, [Val::List(a), Val::List(b)]| {
+    "sets.intersects(list<T>, list<T>) -> bool" => |machine, [Val::List(a), Val::List(b)]| {
         has_item(&mut machine.meter, a, true, b).map(Bool)
     },
 };
 
 fn is_sorted<'a>(meter: &mut Meter<'a>, list: List<'a>) -> Outcome<'a> {
     meter.visit(list.len())?;
-    for (before, after) in list.iter().zip(list.iter().skip(1)) {
-        if meter.order(before, after)?.is_gt() {
+    let mut before = Val::Null;
+    for item in list.iter() {
+        if loose_order(meter, item, std::mem::replace(&mut before, item))?.is_lt() {
             return Ok(Bool(false));
         }
     }
     Ok(Bool(true))
+}
+
+/// Kubernetes asks only that each item's type has an order. Two that cannot be compared count as equal.
+fn loose_order<'a>(meter: &mut Meter<'a>, item: Val<'a>, other: Val<'a>) -> Outcome<'a, Ordering> {
+    match meter.order(item, other) {
+        Err(error) if !error.is_fatal() && (matches!(item, Double(_)) || item.compare(item).is_some()) => {
+            Ok(Ordering::Equal)
+        }
+        order => order,
+    }
 }
 
 fn sum<'a>(meter: &mut Meter<'a>, list: List<'a>) -> Outcome<'a> {
@@ -78,7 +100,7 @@ fn extreme<'a>(meter: &mut Meter<'a>, list: List<'a>, towards: Ordering) -> Outc
     meter.visit(list.len())?;
     let Some(first) = list.get(0) else { return Ok(None) };
     list.iter()
-        .try_fold(first, |best, item| Ok(if meter.order(item, best)? == towards { item } else { best }))
+        .try_fold(first, |best, item| Ok(if loose_order(meter, item, best)? == towards { item } else { best }))
         .map(Some)
 }
 

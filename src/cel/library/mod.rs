@@ -4,7 +4,7 @@
 macro_rules! functions {
     ($($signature:expr => |$machine:pat_param, $arguments:pat_param| $body:expr,)+) => {
         &[$(crate::cel::library::Function {
-            signature: $signature,
+            signature: crate::cel::library::Signature($signature),
             run: |$machine, arguments| match *arguments {
                 $arguments => $body,
                 _ => Err(crate::cel::Error::NoOverload),
@@ -23,6 +23,7 @@ mod printf;
 mod quantity;
 mod regex;
 mod semver;
+mod signature;
 mod strings;
 mod time;
 mod url;
@@ -36,9 +37,11 @@ pub use self::conversions::to_text;
 pub use self::format::Format;
 pub use self::lists::sort_by_keys;
 pub use self::network::Cidr;
+pub use self::printf::format_verbs;
 pub use self::quantity::Amount;
 pub use self::semver::Semver;
-pub use self::time::{parse_date, parse_timestamp, shift};
+pub use self::signature::Signature;
+pub use self::time::{Moment, parse_date, parse_timestamp, shift};
 pub use self::url::Url;
 use super::{Machine, Outcome, Val};
 
@@ -75,38 +78,13 @@ const SHAPE_ONLY: [&str; 12] = [
 ];
 
 pub struct Function {
-    /// `name(int, string) -> bool`, or for a method `<string>.name(int) -> bool`.
-    signature: &'static str,
+    pub signature: Signature,
     pub run: for<'a> fn(&mut Machine<'a>, &[Val<'a>]) -> Outcome<'a>,
 }
 
 impl Function {
-    /// The signature without its result.
-    pub fn usage(&self) -> &'static str {
-        self.signature.split_once(" -> ").unwrap_or_default().0
-    }
-
-    pub fn result(&self) -> &'static str {
-        self.signature.split_once(" -> ").unwrap_or_default().1
-    }
-
-    fn receiver(&self) -> Option<&'static str> {
-        Some(self.signature.strip_prefix('<')?.split_once('>')?.0)
-    }
-
-    pub fn is_method(&self) -> bool {
-        self.receiver().is_some()
-    }
-
     pub fn name(&self) -> &'static str {
-        let head = self.signature.split_once('(').unwrap_or_default().0;
-        head.split_once(">.").map_or(head, |(_, name)| name)
-    }
-
-    /// The types of the receiver and the arguments.
-    pub fn parameters(&self) -> impl Iterator<Item = &'static str> {
-        let inside = self.signature.split(['(', ')']).nth(1).unwrap_or_default();
-        self.receiver().into_iter().chain(inside.split_terminator(", "))
+        self.signature.name()
     }
 
     pub fn reads_inside_arguments(&self) -> bool {

@@ -6,25 +6,25 @@ use crate::cel::eval::Meter;
 use crate::cel::{self, Error, Outcome, Val};
 
 pub const FUNCTIONS: &[Function] = functions! {
-    "optional.none() -> optional" => |_, []| Ok(Optional(None)),
-    "optional.of(dyn) -> optional" => |machine, [value]| machine.meter.optional(Some(value)),
-    "optional.ofNonZeroValue(dyn) -> optional" => |machine, [value]| {
+    "optional.none() -> optional<T>" => |_, []| Ok(Optional(None)),
+    "optional.of(T) -> optional<T>" => |machine, [value]| machine.meter.optional(Some(value)),
+    "optional.ofNonZeroValue(T) -> optional<T>" => |machine, [value]| {
         machine.meter.optional((!is_zero(value)).then_some(value))
     },
-    "<optional>.hasValue() -> bool" => |_, [Optional(content)]| Ok(Bool(content.is_some())),
-    "<optional>.value() -> dyn" => |_, [Optional(content)]| {
+    "<optional<T>>.hasValue() -> bool" => |_, [Optional(content)]| Ok(Bool(content.is_some())),
+    "<optional<T>>.value() -> T" => |_, [Optional(content)]| {
         content.copied().ok_or(Error::Failed("optional.none() dereference"))
     },
-    "<list>.first() -> optional" => |machine, [List(list)]| machine.meter.optional(list.iter().next()),
-    "<list>.last() -> optional" => |machine, [List(list)]| machine.meter.optional(list.iter().next_back()),
-    "optional.unwrap(list) -> list" => |machine, [List(list)]| present(&mut machine.meter, list),
-    "<list>.unwrapOpt() -> list" => |machine, [List(list)]| present(&mut machine.meter, list),
+    "<list<T>>.first() -> optional<T>" => |machine, [List(list)]| machine.meter.optional(list.iter().next()),
+    "<list<T>>.last() -> optional<T>" => |machine, [List(list)]| machine.meter.optional(list.iter().next_back()),
+    "optional.unwrap(list<optional<T>>) -> list<T>" => |machine, [List(list)]| present(&mut machine.meter, list),
+    "<list<optional<T>>>.unwrapOpt() -> list<T>" => |machine, [List(list)]| present(&mut machine.meter, list),
 };
 
 fn is_zero(value: Val<'_>) -> bool {
     match value {
         Val::Null | Bool(false) | Val::Duration(0) => true,
-        Val::Timestamp(time) => time == jiff::civil::datetime(1, 1, 1, 0, 0, 0, 0),
+        Val::Timestamp(time) => time.utc == jiff::civil::datetime(1, 1, 1, 0, 0, 0, 0),
         _ => value.is_empty() || value.as_whole() == Some(0),
     }
 }

@@ -12,7 +12,7 @@ const DEFAULT_PRECISION: usize = 6;
 const MAX_PRECISION: usize = 1100;
 
 pub const FUNCTIONS: &[Function] = functions! {
-    "<string>.format(list) -> string" => |machine, [Str(template), List(arguments)]| {
+    "<string>.format(list<dyn>) -> string" => |machine, [Str(template), List(arguments)]| {
         format(&mut machine.meter, template, arguments)
     },
 };
@@ -33,6 +33,19 @@ fn format<'a>(meter: &mut Meter<'a>, template: &str, arguments: cel::List<'a>) -
         }
     }
     meter.string(&(written + rest))
+}
+
+/// The verb of each clause that takes an argument. `None` if one is malformed.
+pub fn format_verbs(mut template: &str) -> Option<Vec<char>> {
+    let mut verbs = Vec::new();
+    while let Some((_, clause)) = template.split_once('%') {
+        let verb;
+        (_, verb, template) = read_clause(clause)?;
+        if !clause.starts_with('%') {
+            verbs.push(Some(verb).filter(|verb| *verb != '%')?);
+        }
+    }
+    Some(verbs)
 }
 
 /// The precision and the verb that follow a `%`, and the text after them.
@@ -63,6 +76,7 @@ fn clause_text<'a>(meter: &mut Meter<'a>, verb: char, precision: usize, argument
         ('x', Bytes(bytes)) => hexadecimal(bytes),
         ('X', Int(_) | Uint(_) | Str(_) | Bytes(_)) => clause_text(meter, 'x', precision, argument)?.to_uppercase(),
         ('f' | 'e', Double(number)) if !number.is_finite() => number.to_string().replace("inf", "∞"),
+        ('f' | 'e', Str(text @ ("NaN" | "Infinity" | "-Infinity"))) => text.replace("Infinity", "∞"),
         ('f', Double(number)) => fixed(number, precision),
         ('e', Double(number)) => scientific(number),
         _ => {
@@ -80,14 +94,14 @@ fn fixed(number: f64, precision: usize) -> String {
     text
 }
 
-/// `1.052033 × 10⁰³`. The extension takes the precision for a width, so the digits are always six.
+/// `1.052033×10⁰³`. The extension takes the precision for a width, so the digits are always six.
 fn scientific(number: f64) -> String {
     let text = format!("{number:.DEFAULT_PRECISION$e}");
     let (digits, exponent) = text.split_once('e').unwrap_or_default();
     let (sign, exponent) = exponent.strip_prefix('-').map_or(("", exponent), |exponent| ("⁻", exponent));
     let raise = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
     let raised: String = format!("{exponent:0>2}").chars().filter_map(raise).collect();
-    format!("{digits}\u{202f}×\u{202f}10{sign}{raised}")
+    format!("{digits}×10{sign}{raised}")
 }
 
 /// What `%s` writes.
@@ -114,12 +128,29 @@ fn plain<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, String> {
 fn literal<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, String> {
     let text = plain(meter, value)?;
     Ok(match value {
-        Str(_) => quote(&text),
-        Bytes(_) => format!("b{}", quote(&text)),
+        Str(_) => go_quote(&text),
+        Bytes(_) => format!("b{}", go_quote(&text)),
         Double(number) if number.is_finite() => format!("{number:.DEFAULT_PRECISION$}"),
         Double(_) => quote(&text),
         Timestamp(_) => format!("timestamp(\"{text}\")"),
         Duration(_) => format!("duration(\"{text}\")"),
         _ => text,
     })
+}
+
+/// As Go's `%q`, which also spells out what cannot be printed.
+fn go_quote(text: &str) -> String {
+    // Rust and Go agree on what that is, but for a combining mark at the start of a text.
+    let is_printable = |character| format!(" {character}").escape_debug().nth(1) == Some(character);
+    let mut quoted = String::with_capacity(text.len() + 2);
+    for character in quote(text).chars() {
+        match u32::from(character) {
+            0x20..0x7f => quoted.push(character),
+            code @ ..0x80 => quoted.push_str(&format!("\\x{code:02x}")),
+            _ if is_printable(character) => quoted.push(character),
+            code @ ..0x1_0000 => quoted.push_str(&format!("\\u{code:04x}")),
+            code => quoted.push_str(&format!("\\U{code:08x}")),
+        }
+    }
+    quoted
 }

@@ -25,7 +25,7 @@ pub const FUNCTIONS: &[Function] = functions! {
     "<quantity>.asInteger() -> int" => |_, [Val::Quantity(amount)]| {
         amount.as_integer().map(Int).ok_or(Error::Failed("cannot convert value to integer"))
     },
-    "<quantity>.asApproximateFloat() -> double" => |_, [Val::Quantity(amount)]| Ok(Double(amount.quantity.as_f64())),
+    "<quantity>.asApproximateFloat() -> double" => |_, [Val::Quantity(amount)]| Ok(Double(amount.approximate())),
     "<quantity>.add(quantity) -> quantity" => |machine, [Val::Quantity(a), Val::Quantity(b)]| {
         a.plus(&mut machine.meter, 1, *b)
     },
@@ -46,10 +46,14 @@ pub const FUNCTIONS: &[Function] = functions! {
 #[derive(Clone, Copy, Debug)]
 pub struct Amount {
     quantity: Quantity,
-    /// Whether the API server holds it as a count of whole units. Only then is it an integer there:
-    /// `1000m` and `1.5Gi` are not, though `1.5G` is.
-    in_whole_units: bool,
+    /// The API server holds a quantity as a count of this power of ten, which shows in its conversions.
+    scale: i32,
+    /// Whether that count is an `int64` there, rather than a number of any size.
+    is_compact: bool,
 }
+
+/// The scale of `Quantity::nanos`.
+const NANO: i32 = -9;
 
 impl Amount {
     fn parse(text: &str) -> Option<Amount> {
@@ -59,12 +63,24 @@ impl Amount {
         let number = &unsigned[..unsigned.len() - suffix.len()];
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let digits = whole.trim_start_matches('0').len().max(1) + fraction.len();
-        let unit = Quantity::parse(&format!("1{suffix}"))?.nanos / Quantity::whole(1).nanos;
-        let in_whole_units = match quantity.notation {
-            Notation::Binary => fraction.is_empty() && digits + unit.ilog2() as usize * 3 / 10 < 15,
-            _ => digits <= 18 && unit.checked_ilog10().is_some_and(|zeros| zeros as usize >= fraction.len()),
+        let unit = Quantity::parse(&format!("1{suffix}"))?.nanos;
+        let (scale, is_compact) = match quantity.notation {
+            Notation::Binary => {
+                let bits = (unit / Quantity::whole(1).nanos).ilog2() as usize;
+                (0, fraction.is_empty() && digits + bits * 3 / 10 < 15)
+            }
+            _ => (unit.ilog10() as i32 + NANO - fraction.len() as i32, digits <= 18),
         };
-        Some(Amount { quantity, in_whole_units })
+        let is_capped = quantity.notation == Notation::Binary && quantity.as_i64().map(i64::abs) == Some(i64::MAX);
+        let is_compact = is_compact && scale >= NANO;
+        Some(Amount { quantity, scale: if is_compact || is_capped { scale } else { NANO }, is_compact })
+    }
+
+    /// Rounded twice, as the API server does it: `1900m` is 1.9000000000000001.
+    fn approximate(self) -> f64 {
+        let count = (self.quantity.nanos / 10_i128.pow(self.scale.abs_diff(NANO))) as f64;
+        let power = 10_i128.pow(self.scale.unsigned_abs()) as f64;
+        count * if self.scale < 0 { 1.0 / power } else { power }
     }
 
     pub fn compare(&self, other: &Amount) -> Ordering {
@@ -75,19 +91,25 @@ impl Amount {
         Int(self.quantity.nanos.signum() as i64)
     }
 
+    /// `1000m` and `1.5Gi` are not integers, though `1.5G` is.
     fn as_integer(self) -> Option<i64> {
-        self.quantity.as_i64().filter(|_| self.in_whole_units)
+        self.quantity.as_i64().filter(|_| self.is_compact && self.scale >= 0)
     }
 
     fn plus<'a>(mut self, meter: &mut Meter<'a>, sign: i128, other: Amount) -> Outcome<'a> {
+        self.is_compact &= other.is_compact;
+        self.scale = match (self.quantity.nanos, other.quantity.nanos) {
+            (_, 0) if self.is_compact => self.scale,
+            (0, _) if self.is_compact => other.scale,
+            _ => self.scale.min(other.scale),
+        };
         self.quantity.nanos = self.quantity.nanos.saturating_add(other.quantity.nanos.saturating_mul(sign));
-        self.in_whole_units &= other.in_whole_units;
         meter.keep(self).map(Val::Quantity)
     }
 }
 
 impl From<i64> for Amount {
     fn from(number: i64) -> Self {
-        Amount { quantity: Quantity::whole(number), in_whole_units: true }
+        Amount { quantity: Quantity::whole(number), scale: 0, is_compact: true }
     }
 }

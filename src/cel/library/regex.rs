@@ -28,10 +28,10 @@ pub const FUNCTIONS: &[Function] = functions! {
     "<string>.find(regex) -> string" => |machine, [Str(text), pattern]| {
         search(&mut machine.meter, text, pattern, |regex| Str(regex.find(text).map_or("", |found| found.as_str())))
     },
-    "<string>.findAll(regex) -> list" => |machine, [Str(text), pattern]| {
+    "<string>.findAll(regex) -> list<string>" => |machine, [Str(text), pattern]| {
         find_all(&mut machine.meter, text, pattern, usize::MAX)
     },
-    "<string>.findAll(regex, int) -> list" => |machine, [Str(text), pattern, Int(most)]| {
+    "<string>.findAll(regex, int) -> list<string>" => |machine, [Str(text), pattern, Int(most)]| {
         find_all(&mut machine.meter, text, pattern, limit(most))
     },
 };

@@ -24,15 +24,14 @@ pub const FUNCTIONS: &[Function] = functions! {
         position(&mut machine.meter, text, text.find(part))
     },
     "<string>.indexOf(string, int) -> int" => |machine, [Str(text), Str(part), Int(from)]| {
-        let from = search_offset(&mut machine.meter, text, from)?;
-        position(&mut machine.meter, text, text[from..].find(part).map(|found| from + found))
+        search(&mut machine.meter, text, part, from, |from| text[from..].find(part).map(|found| from + found))
     },
     "<string>.lastIndexOf(string) -> int" => |machine, [Str(text), Str(part)]| {
         position(&mut machine.meter, text, text.rfind(part))
     },
     "<string>.lastIndexOf(string, int) -> int" => |machine, [Str(text), Str(part), Int(from)]| {
-        let end = text.floor_char_boundary(search_offset(&mut machine.meter, text, from)? + part.len());
-        position(&mut machine.meter, text, text[..end].rfind(part))
+        let before = |from| text[..text.floor_char_boundary(from + part.len())].rfind(part);
+        search(&mut machine.meter, text, part, from, before)
     },
     "<string>.lowerAscii() -> string" => |machine, [Str(text)]| {
         rewrite(&mut machine.meter, text, str::to_ascii_lowercase)
@@ -54,14 +53,14 @@ pub const FUNCTIONS: &[Function] = functions! {
     "<string>.replace(string, string, int) -> string" => |machine, [Str(text), Str(old), Str(new), Int(most)]| {
         replace(&mut machine.meter, text, old, new, limit(most))
     },
-    "<string>.split(string) -> list" => |machine, [Str(text), Str(separator)]| {
+    "<string>.split(string) -> list<string>" => |machine, [Str(text), Str(separator)]| {
         split(&mut machine.meter, text, separator, usize::MAX)
     },
-    "<string>.split(string, int) -> list" => |machine, [Str(text), Str(separator), Int(most)]| {
+    "<string>.split(string, int) -> list<string>" => |machine, [Str(text), Str(separator), Int(most)]| {
         split(&mut machine.meter, text, separator, limit(most))
     },
-    "<list>.join() -> string" => |machine, [List(list)]| join(&mut machine.meter, list, ""),
-    "<list>.join(string) -> string" => |machine, [List(list), Str(separator)]| {
+    "<list<string>>.join() -> string" => |machine, [List(list)]| join(&mut machine.meter, list, ""),
+    "<list<string>>.join(string) -> string" => |machine, [List(list), Str(separator)]| {
         join(&mut machine.meter, list, separator)
     },
     "strings.quote(string) -> string" => |machine, [Str(text)]| rewrite(&mut machine.meter, text, quote),
@@ -83,9 +82,20 @@ fn offset<'a>(meter: &mut Meter<'a>, text: &str, index: i64) -> Outcome<'a, usiz
     found.ok_or_else(|| meter.failure(format_args!("index out of range: {index}")))
 }
 
-/// A search may start past the end.
-fn search_offset<'a>(meter: &mut Meter<'a>, text: &str, index: i64) -> Outcome<'a, usize> {
-    offset(meter, text, index.min(text.chars().count() as i64))
+/// A search from the character `from`, whose byte offset `find` is given. An empty part is found anywhere, even
+/// outside the text.
+fn search<'a>(
+    meter: &mut Meter<'a>,
+    text: &str,
+    part: &str,
+    from: i64,
+    find: impl Fn(usize) -> Option<usize>,
+) -> Outcome<'a> {
+    if part.is_empty() {
+        return Ok(Int(from));
+    }
+    let found = if from < text.chars().count() as i64 { find(offset(meter, text, from)?) } else { None };
+    position(meter, text, found)
 }
 
 fn position<'a>(meter: &mut Meter<'a>, text: &str, offset: Option<usize>) -> Outcome<'a> {

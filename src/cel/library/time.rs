@@ -1,5 +1,7 @@
 //! Timestamps and durations.
 
+use std::fmt;
+
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time, datetime};
 use jiff::tz::{Offset, TimeZone};
@@ -12,6 +14,44 @@ use crate::syntax::duration::{self, SECOND};
 const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 
 const OUT_OF_RANGE: Error<'_> = Error::Failed("timestamp overflow");
+
+/// The calendar repeats itself, weekdays too, every 400 years.
+const CYCLE: (i16, SignedDuration) = (400, SignedDuration::from_hours(146_097 * 24));
+
+/// An instant, and the offset that it was written with. Only its text shows the offset.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub utc: DateTime,
+    /// In seconds.
+    offset: i32,
+}
+
+impl Moment {
+    pub fn unix_seconds(self) -> i64 {
+        self.utc.duration_since(EPOCH).as_nanos().div_euclid(SECOND.into()) as i64
+    }
+
+    /// The year and the rest of a clock that is ahead by `offset`. A `DateTime` cannot hold the year 10000.
+    fn on_clock(self, offset: i32) -> (i16, DateTime) {
+        let time = self.utc.saturating_sub(CYCLE.1).saturating_add(SignedDuration::from_secs(offset.into()));
+        (time.year() + CYCLE.0, time)
+    }
+
+    /// Timestamps run from the year 1 to the year 9999.
+    fn moved(self, by: SignedDuration) -> Option<Moment> {
+        self.utc.checked_add(by).ok().filter(|utc| utc.year() >= 1).map(|utc| Moment { utc, ..self })
+    }
+}
+
+/// RFC 3339.
+impl fmt::Display for Moment {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (year, time) = self.on_clock(self.offset);
+        write!(out, "{year:04}-{:02}-{:02}T{}", time.month(), time.day(), time.time())?;
+        let (sign, minutes) = (if self.offset < 0 { '-' } else { '+' }, self.offset.abs() / 60);
+        if minutes == 0 { out.write_str("Z") } else { write!(out, "{sign}{:02}:{:02}", minutes / 60, minutes % 60) }
+    }
+}
 
 /// Adds each part of a timestamp twice: in UTC, and in a time zone that is given.
 macro_rules! with_parts {
@@ -27,16 +67,16 @@ macro_rules! with_parts {
 }
 
 pub const FUNCTIONS: &[Function] = with_parts! {
-    "getFullYear" => |time| time.year(),
-    "getMonth" => |time| time.month() - 1,
-    "getDayOfYear" => |time| time.day_of_year() - 1,
-    "getDayOfMonth" => |time| time.day() - 1,
-    "getDate" => |time| time.day(),
-    "getDayOfWeek" => |time| time.weekday().to_sunday_zero_offset(),
-    "getHours" => |time| time.hour(),
-    "getMinutes" => |time| time.minute(),
-    "getSeconds" => |time| time.second(),
-    "getMilliseconds" => |time| time.millisecond(),
+    "getFullYear" => |year, _| year,
+    "getMonth" => |_, time| time.month() - 1,
+    "getDayOfYear" => |_, time| time.day_of_year() - 1,
+    "getDayOfMonth" => |_, time| time.day() - 1,
+    "getDate" => |_, time| time.day(),
+    "getDayOfWeek" => |_, time| time.weekday().to_sunday_zero_offset(),
+    "getHours" => |_, time| time.hour(),
+    "getMinutes" => |_, time| time.minute(),
+    "getSeconds" => |_, time| time.second(),
+    "getMilliseconds" => |_, time| time.millisecond(),
     ;
     "<duration>.getHours() -> int" => |_, [Duration(length)]| Ok(Int(length / (3600 * SECOND))),
     "<duration>.getMinutes() -> int" => |_, [Duration(length)]| Ok(Int(length / (60 * SECOND))),
@@ -50,7 +90,7 @@ pub const FUNCTIONS: &[Function] = with_parts! {
     },
     "timestamp(timestamp) -> timestamp" => |_, [Timestamp(time)]| Ok(Timestamp(time)),
     "timestamp(int) -> timestamp" => |_, [Int(seconds)]| {
-        moved(EPOCH, SignedDuration::from_secs(seconds)).map(Timestamp).ok_or(OUT_OF_RANGE)
+        Moment { utc: EPOCH, offset: 0 }.moved(SignedDuration::from_secs(seconds)).map(Timestamp).ok_or(OUT_OF_RANGE)
     },
     "timestamp(string) -> timestamp" => |machine, [Str(text)]| {
         machine.meter.scan(text.len())?;
@@ -59,36 +99,28 @@ pub const FUNCTIONS: &[Function] = with_parts! {
     },
 };
 
-/// Timestamps run from the year 1 to the year 9999.
-fn moved(time: DateTime, by: SignedDuration) -> Option<DateTime> {
-    time.checked_add(by).ok().filter(|moved| moved.year() >= 1)
+pub fn shift(time: Moment, nanoseconds: i64) -> Outcome<'static> {
+    time.moved(SignedDuration::from_nanos(nanoseconds)).map(Timestamp).ok_or(OUT_OF_RANGE)
 }
 
-pub fn shift(time: DateTime, nanoseconds: i64) -> Outcome<'static> {
-    moved(time, SignedDuration::from_nanos(nanoseconds)).map(Timestamp).ok_or(OUT_OF_RANGE)
-}
-
-pub fn unix_seconds(time: DateTime) -> i64 {
-    time.duration_since(EPOCH).as_nanos().div_euclid(SECOND.into()) as i64
-}
-
-fn part<T: Into<i64>>(time: DateTime, zone: &str, part: fn(DateTime) -> T) -> Outcome<'static> {
-    let offset = offset_in(zone, time).ok_or(Error::Failed("unknown time zone"))?;
-    let local = time.checked_add(SignedDuration::from_secs(offset)).map_err(|_| OUT_OF_RANGE)?;
-    Ok(Int(part(local).into()))
+fn part<T: Into<i64>>(time: Moment, zone: &str, part: fn(i16, DateTime) -> T) -> Outcome<'static> {
+    let (year, local) = time.on_clock(offset_in(zone, time.utc).ok_or(Error::Failed("unknown time zone"))?);
+    Ok(Int(part(year, local).into()))
 }
 
 /// The seconds by which a zone, such as `Europe/Lisbon` or `-03:00`, is ahead of UTC at `time`.
-fn offset_in(zone: &str, time: DateTime) -> Option<i64> {
+fn offset_in(zone: &str, time: DateTime) -> Option<i32> {
     if matches!(zone, "" | "UTC") {
         return Some(0);
     }
     let Some((hours, minutes)) = zone.split_once(':') else {
         let instant = Offset::UTC.to_timestamp(time).unwrap_or(jiff::Timestamp::MAX);
-        return Some(TimeZone::get(zone).ok()?.to_offset(instant).seconds().into());
+        // jiff ignores the letter case of a name, and Go does not.
+        let found = TimeZone::get(zone).ok().filter(|found| found.iana_name() == Some(zone))?;
+        return Some(found.to_offset(instant).seconds());
     };
     let (hours, minutes) = (hours.parse::<i8>().ok()?.unsigned_abs(), minutes.parse::<u8>().ok()?);
-    let seconds = i64::from(hours) * 3600 + i64::from(minutes) * 60;
+    let seconds = i32::from(hours) * 3600 + i32::from(minutes) * 60;
     Some(if zone.starts_with('-') { -seconds } else { seconds })
 }
 
@@ -99,15 +131,16 @@ fn has_shape(text: &str, shape: &str) -> bool {
 }
 
 /// Midnight of `2025-01-31`.
-pub fn parse_date(text: &str) -> Option<DateTime> {
-    has_shape(text, "0000-00-00").then(|| text.parse::<Date>().ok())?.map(|date| date.to_datetime(Time::MIN))
+pub fn parse_date(text: &str) -> Option<Moment> {
+    let date = has_shape(text, "0000-00-00").then(|| text.parse::<Date>().ok())??;
+    Some(Moment { utc: date.to_datetime(Time::MIN), offset: 0 })
 }
 
 /// RFC 3339, as in `2025-01-31T12:00:00.5+01:00`.
-pub fn parse_timestamp(text: &str) -> Option<DateTime> {
+pub fn parse_timestamp(text: &str) -> Option<Moment> {
     let (date, rest) = text.split_once('T')?;
     let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
-    let (clock, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
+    let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
     let offset = match zone {
         "Z" => 0,
         _ if has_shape(zone, "+00:00") || has_shape(zone, "-00:00") => offset_in(zone, EPOCH)?,
@@ -118,5 +151,6 @@ pub fn parse_timestamp(text: &str) -> Option<DateTime> {
     }
     let [hour, minute, second] = [0, 3, 6].map(|at| clock[at..at + 2].parse().unwrap_or_default());
     let time = Time::new(hour, minute, second, format!("{fraction:0<9.9}").parse().ok()?).ok()?;
-    moved(parse_date(date)?.date().to_datetime(time), SignedDuration::from_secs(-offset))
+    Moment { utc: parse_date(date)?.utc.date().to_datetime(time), offset }
+        .moved(SignedDuration::from_secs((-offset).into()))
 }

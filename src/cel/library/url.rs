@@ -22,7 +22,7 @@ pub const FUNCTIONS: &[Function] = functions! {
     "<url>.getHostname() -> string" => |_, [Val::Url(url)]| Ok(Str(split_port(url.host).0.trim_matches(['[', ']']))),
     "<url>.getPort() -> string" => |_, [Val::Url(url)]| Ok(Str(split_port(url.host).1)),
     "<url>.getEscapedPath() -> string" => |machine, [Val::Url(url)]| machine.meter.string(&escaped_path(url.path)),
-    "<url>.getQuery() -> map" => |machine, [Val::Url(url)]| query(&mut machine.meter, url.query),
+    "<url>.getQuery() -> map<string,list<string>>" => |machine, [Val::Url(url)]| query(&mut machine.meter, url.query),
 };
 
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Reads what differs between validating and mutating policies, and compiles expressions.
 
 use super::reader::Reader;
-use crate::cel::{Environment, Program, Variable};
+use crate::cel::{ADMISSION_TYPES, Environment, Program, Variable};
 use crate::engine::{Reason, Severity};
 use crate::policy::inputs::{self, OBJECT, OLD_OBJECT, PARAMS, Place};
 use crate::policy::model::{Mutating, PatchType, Validating, Validation};
@@ -18,23 +18,34 @@ pub struct Scope {
 
 impl Scope {
     /// With no `types`, the result may have any.
-    pub fn compile(&self, field: Field<'_>, place: Place, types: &[&str], reader: &mut Reader<'_>) -> Option<Program> {
+    pub fn compile(
+        &self,
+        field: Field<'_>,
+        place: Place,
+        types: &[&'static str],
+        reader: &mut Reader<'_>,
+    ) -> Option<Program> {
         let source = Some(reader.required(field)).filter(|source| !source.trim().is_empty())?;
-        let inputs = &inputs::declared(place, self.has_params);
-        let environment = Environment { inputs, variables: &self.variables, has_patch_types: self.has_patch_types };
+        let environment = Environment {
+            inputs: &inputs::declared(place, self.has_params),
+            types: &*ADMISSION_TYPES,
+            variables: &self.variables,
+            has_patch_types: self.has_patch_types,
+        };
         let compiled = Program::compile(source, environment);
         let compiled = if types.is_empty() { compiled } else { compiled.and_then(|program| program.returning(types)) };
-        compiled.map_err(|why| reader.error(field, why)).ok()
+        let program = compiled.map_err(|why| reader.error(field, why)).ok()?;
+        if types == ["bool"] && matches!(program.selected_input(), Some(OBJECT | OLD_OBJECT | PARAMS)) {
+            reader.error(field, "must evaluate to bool but got dyn; compare the field, as in `… == true`");
+        } else if let Some(why) = program.refusal(types) {
+            reader.warn(field, format!("an API server would refuse this policy: {why}"));
+        }
+        Some(program)
     }
 
     /// An expression that must be true or false.
     pub fn test(&self, field: Field<'_>, place: Place, reader: &mut Reader<'_>) -> Option<Program> {
-        let program = self.compile(field, place, &["bool"], reader)?;
-        // The API server knows no types of these inputs' fields, and wants to be sure.
-        if matches!(program.selected_input(), Some(OBJECT | OLD_OBJECT | PARAMS)) {
-            reader.error(field, "must evaluate to bool but got dyn; compare the field, as in `… == true`");
-        }
-        Some(program)
+        self.compile(field, place, &["bool"], reader)
     }
 }
 
@@ -131,7 +142,7 @@ impl Body for Mutating {
 fn mutation(item: Field<'_>, scope: &Scope, reader: &mut Reader<'_>) -> Option<(PatchType, Program)> {
     let choices = [
         ("ApplyConfiguration", (PatchType::ApplyConfiguration, "applyConfiguration", "jsonPatch", "Object")),
-        ("JSONPatch", (PatchType::JsonPatch, "jsonPatch", "applyConfiguration", "list")),
+        ("JSONPatch", (PatchType::JsonPatch, "jsonPatch", "applyConfiguration", "list<JSONPatch>")),
     ];
     let word = reader.required(item.field("patchType"));
     let (patch_type, own, other, result) = reader.choice(item.field("patchType"), &choices);

@@ -45,6 +45,16 @@ fn each_mistake_is_reported_once_at_its_field() {
 }
 
 #[test]
+fn a_policy_that_only_a_server_would_refuse_warns_and_runs() {
+    let policy = "variables: [{name: sizes, expression: '[1, 2]'}],
+        validations: [{expression: 'object.spec.replicas < 9 && variables.sizes[0] == 2.0', message: judged}]";
+    let found = problems(&bound(VALIDATING, "p", policy, ""));
+    let expected = "warn 0 spec.validations[0].expression: an API server would refuse this policy: line 1, column 48";
+    assert!(found.len() == 1 && found[0].starts_with(expected), "{found:?}");
+    assert_findings(&validate(policy, "", &create(&deployment()), &known("[]")), &["deny judged"], policy);
+}
+
+#[test]
 fn a_mutation_must_fit_its_patch_type() {
     for (mutation, expected) in [
         ("patchType: JSONPatch, jsonPatch: {expression: 'Object{}'}", "must evaluate to list but got Object"),

@@ -39,6 +39,7 @@ struct Nesting<'v> {
     keyless_list: Option<Field<'v>>,
     /// Under `additionalProperties`, where the server does not check defaults.
     is_in_map: bool,
+    is_below_root: bool,
 }
 
 pub fn root(check: &mut Checker<'_>, schema: Field<'_>, status_subresource: Field<'_>) {
@@ -100,12 +101,13 @@ fn node<'v>(check: &mut Checker<'_>, schema: Field<'v>, nesting: Nesting<'v>) {
         }
     }
     lists::check(check, schema);
-    schema.field(VALIDATIONS).items().for_each(|rule| rules::check(check, rule, schema, nesting.keyless_list));
+    rules::check(check, schema, !nesting.is_below_root, nesting.keyless_list);
     if !nesting.is_in_map {
         default(check, schema);
     }
     combinations(check, schema, true);
 
+    let nesting = Nesting { is_below_root: true, ..nesting };
     let keyless = Some(schema.field(lists::LIST_TYPE)).filter(|list_type| list_type.text() != "map");
     let children = properties.entries().map(|(_, property)| (property, nesting)).chain([
         (items, Nesting { keyless_list: nesting.keyless_list.or(keyless), ..nesting }),
@@ -220,6 +222,7 @@ fn default(check: &mut Checker<'_>, source: Field<'_>) {
         check.invalid(field, breach.to_string());
     });
     undeclared_fields(check, &schema, default);
+    crate::schema::rules::check_default(&schema, default, check.findings);
 }
 
 fn undeclared_fields<'v>(check: &mut Checker<'_>, schema: &'v Schema, value: Field<'v>) {
