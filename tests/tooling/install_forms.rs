@@ -106,6 +106,17 @@ fn the_chart_agrees_with_a_configuration_in_another_namespace() {
 
 #[test]
 #[ignore = "needs helm"]
+fn the_chart_registers_the_same_converting_webhook() {
+    let (sandbox, name) = (Sandbox::new(), "ValidatingWebhookConfiguration/porteiro");
+    let expected =
+        printed(&sandbox, &["--policies", &repository("tests/fixtures/cluster/policies.yaml")]).remove(name).unwrap();
+    let [first, converting] = [0, 1].map(|at| expected["webhooks"][at]["rules"].as_array().unwrap());
+    sandbox.write("values.yaml", &json!({"validatingRules": first[1..], "convertedRules": converting}).to_string());
+    assert_eq!(objects(helm(&sandbox, "--namespace porteiro-system --values values.yaml"))[name], expected);
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn the_chart_refuses_what_the_command_refuses() {
     let sandbox = Sandbox::new();
     for (flags, cause) in [

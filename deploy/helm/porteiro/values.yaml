@@ -33,6 +33,8 @@ files: {}
 # configuration prints it.
 # Webhook rules for DELETE, CONNECT and subresources that a validating policy matches.
 validatingRules: []
+# The rules of the webhook validate-converted.porteiro.dev, for resources that a policy names in one of several versions.
+convertedRules: []
 # Webhook rules for what defaults and mutating policies change.
 mutatingRules: []
 # Params that are read from the cluster, such as {group: "", resource: configmaps}.
