@@ -22,7 +22,7 @@ pub use discover::{Discovery, Source, stamps};
 pub use document::{Chunk, Document, chunks};
 pub use emit::to_yaml;
 pub use items::{Content, Item, Subject, classify, excuse};
-pub use kustomize::Patches;
+pub use kustomize::Kustomizations;
 pub use layout::{Excerpt, Layout};
 pub use located::{Located, read_document, read_objects, read_text};
 pub use yaml::silence_parser_panics;

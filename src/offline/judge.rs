@@ -13,8 +13,11 @@ const SENSITIVE_WORDS: [&str; 8] =
     ["password", "passwd", "secret", "token", "credential", "apikey", "_key", "authorization"];
 
 impl Run {
-    pub fn check(&self, found: &Found<'_>, value: Value<'_>) -> ObjectReport {
+    pub fn check(&self, found: &Found<'_>, mut value: Value<'_>) -> ObjectReport {
         let submission = self.submission(found);
+        if *found.subject == Subject::Manifest {
+            self.kustomizations.add_labels(found.source, &mut value);
+        }
         let (identity, is_checked, verdict) = match found.subject {
             Subject::Manifest | Subject::Partial => (
                 Identity::of(&value),

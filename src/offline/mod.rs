@@ -18,7 +18,7 @@ pub use reader::{Event, Found};
 use crate::catalog::Resource;
 use crate::config::Sources;
 use crate::engine::{Known, KnownObject, Origin, RuleSet, Submission, Submitter, TypeName};
-use crate::input::{Discovery, Patches, ReadError, Source, Subject};
+use crate::input::{Discovery, Kustomizations, ReadError, Source, Subject};
 use crate::packs::Packs;
 use crate::value::Value;
 
@@ -51,7 +51,7 @@ pub struct Run {
     submitter: Submitter,
     sources: Vec<Source>,
     discovery_errors: Vec<ReadError>,
-    patches: Patches,
+    kustomizations: Kustomizations,
 }
 
 impl Run {
@@ -62,15 +62,23 @@ impl Run {
         if inputs.skip_non_manifests {
             sources.iter_mut().for_each(|source| source.is_named = false);
         }
-        let patches = Patches::around(&sources);
-        let (crd_kinds, surveyed) = survey(&sources, &patches);
+        let kustomizations = Kustomizations::around(&sources);
+        let (crd_kinds, surveyed) = survey(&sources, &kustomizations);
         let loaded = rule_sources.load_with(crd_kinds)?;
 
         let submitter = Submitter::new(&inputs.user, &inputs.groups, &inputs.namespace);
         let among_inputs =
             surveyed.into_iter().map(|mut object| (loaded.rules.as_stored(&submitter, &mut object.value), object));
         let known = Known::over(among_inputs, loaded.context(&submitter));
-        Ok(Run { rules: loaded.rules, warnings: loaded.warnings, known, submitter, sources, discovery_errors, patches })
+        Ok(Run {
+            rules: loaded.rules,
+            warnings: loaded.warnings,
+            known,
+            submitter,
+            sources,
+            discovery_errors,
+            kustomizations,
+        })
     }
 
     pub fn files(&self) -> usize {
@@ -88,7 +96,7 @@ impl Run {
     }
 
     fn submission<'s>(&'s self, found: &'s Found<'_>) -> Submission<'s> {
-        let is_patch = self.patches.contains(found.source);
+        let is_patch = self.kustomizations.is_patch(found.source);
         let origin = if is_patch || *found.subject == Subject::Partial { Origin::Partial } else { Origin::File };
         Submission {
             origin,
@@ -101,7 +109,7 @@ impl Run {
 }
 
 /// The first pass: the kinds that CRDs define, and the objects that other objects' rules look at.
-fn survey(sources: &[Source], patches: &Patches) -> (Vec<Resource>, Vec<KnownObject>) {
+fn survey(sources: &[Source], kustomizations: &Kustomizations) -> (Vec<Resource>, Vec<KnownObject>) {
     let crd = TypeName::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
     let kinds: Vec<TypeName<'_>> = Packs::default().reads().chain([crd, TypeName::new("v1", "Namespace")]).collect();
     // Parsing is most of the cost, and a chunk that does not spell a kind out cannot be of it.
@@ -112,7 +120,7 @@ fn survey(sources: &[Source], patches: &Patches) -> (Vec<Resource>, Vec<KnownObj
         let matters = *found.subject == Subject::Manifest
             && kinds.iter().any(|wanted| (wanted.group, wanted.name) == (kind.group, kind.name));
         match kind {
-            _ if !matters || patches.contains(found.source) => (Vec::new(), None),
+            _ if !matters || kustomizations.is_patch(found.source) => (Vec::new(), None),
             _ if kind.name == crd.name => (Resource::from_crd(&value), None),
             _ => (Vec::new(), Some(KnownObject { value: value.to_static(), place: found.source.name.clone() })),
         }

@@ -84,6 +84,22 @@ fn a_patch_is_partial_even_when_it_is_the_only_file_named() {
 }
 
 #[test]
+fn a_base_may_leave_its_selector_to_the_kustomizations_labels() {
+    let base = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: a, image: a}]}}}}";
+    let exit = |labels: &str| {
+        let kustomization = format!("resources: [web.yaml]\n{labels}");
+        run("check web.yaml", &[("web.yaml", base), ("kustomization.yaml", &kustomization)]).exit
+    };
+    let choices = [
+        "",
+        "labels: [{pairs: {app: web}}]",
+        "labels: [{pairs: {app: web}, includeSelectors: true}]",
+        "commonLabels: {app: web}",
+    ];
+    assert_eq!(choices.map(exit), [1, 1, 0, 0]);
+}
+
+#[test]
 fn a_crd_among_the_files_defines_its_kind_wherever_it_is() {
     let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: mice.example.com}, spec: {group: example.com, scope: Namespaced, \
                names: {kind: Mouse, plural: mice}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer}}}}}]}}";

@@ -3,6 +3,7 @@
 mod browser;
 mod curl;
 mod install_forms;
+mod kustomize_labels;
 #[allow(dead_code, reason = "the webhook's tests use the rest")]
 #[path = "../webhook/support/process.rs"]
 mod process;
