@@ -3,9 +3,8 @@
 
     tools/generate_schemas.py DOCUMENT...
 
-A DOCUMENT is an answer of an API server's /openapi/v3/... or /openapi/v2, Kubernetes' swagger.json,
-or a JSON Schema with the same definitions under $defs. Only the definitions that the built-in kinds
-of data/catalog.tsv reach are kept, and of those only the structure.
+A DOCUMENT is an answer of an API server's /openapi/v3/... or /openapi/v2, or Kubernetes' swagger.json.
+Only the definitions that the built-in kinds of data/catalog.tsv reach are kept, and of those only the structure.
 """
 
 from __future__ import annotations
@@ -43,7 +42,7 @@ def read_definitions(paths: list[str]) -> Json:
     definitions: Json = {}
     for path in paths:
         document = json.loads(Path(path).read_text())
-        found = document.get("definitions") or document.get("$defs") or document["components"]["schemas"]
+        found = document.get("definitions") or document["components"]["schemas"]
         definitions |= {short_name(name): schema for name, schema in found.items()}
     return definitions
 
@@ -52,8 +51,7 @@ def reduce(schema: Json) -> Json:
     """The structure of one schema, with references by short name."""
     if reference := schema.get("$ref") or schema.get("allOf", [{}])[0].get("$ref"):
         return {"$ref": short_name(reference)}
-    kind = schema.get("type")
-    reduced: Json = {"type": kind[0] if isinstance(kind, list) else kind}
+    reduced: Json = {"type": schema.get("type")}
     reduced |= {key: schema[key] for key in KEPT if key in schema}
     reduced |= {key: reduce(schema[key]) for key in ("items", "additionalProperties") if key in schema}
     if "properties" in schema:
