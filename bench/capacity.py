@@ -47,8 +47,13 @@ class Api:
         tls = ssl.create_default_context(cafile=cluster / "apiserver.crt")
         self.connection = http.client.HTTPSConnection("127.0.0.1", 6443, context=tls)
         self.token = (cluster / "admin.token").read_text()
+        self.last_used = time.monotonic()
 
     def creates(self, manifest: Json, name: str) -> bool:
+        # The server closes an idle connection. The next request opens another.
+        if time.monotonic() - self.last_used > 30:
+            self.connection.close()
+        self.last_used = time.monotonic()
         body = json.dumps({**manifest, "metadata": {**manifest["metadata"], "name": name}})
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         self.connection.request("POST", f"/api/v1/namespaces/shop/{manifest['kind'].lower()}s", body, headers)
