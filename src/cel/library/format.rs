@@ -37,7 +37,7 @@ formats! {
     "uuid" => |text| is_uuid(text).then_some(()).ok_or("does not match the UUID format"),
     "byte" => |text| BASE64_STANDARD.decode(text).ok().filter(|_| !text.is_empty()).map(drop).ok_or("invalid base64"),
     "date" => |text| parse_date(text).map(drop).ok_or("invalid date"),
-    "datetime" => |text| parse_timestamp(&text.to_ascii_uppercase()).map(drop).ok_or("invalid datetime"),
+    "datetime" => |text| is_date_time(text).then_some(()).ok_or("invalid datetime"),
     ;
     "format.named(string) -> optional<format>" => |machine, [Str(name)]| machine.meter.optional(named(name)),
     "<format>.validate(string) -> optional<list<string>>" => |machine, [Val::Format(format), Str(text)]| {
@@ -57,6 +57,11 @@ fn prefix(text: &str, check: fn(&str) -> Verdict) -> Verdict {
     text.strip_suffix('-')
         .filter(|start| !start.is_empty())
         .map_or_else(|| check(text), |start| check(&format!("{start}a")))
+}
+
+/// OpenAPI's format, in which letter case does not count and the hour has two digits.
+fn is_date_time(text: &str) -> bool {
+    text.find(':') == Some("2025-01-31T12".len()) && parse_timestamp(&text.to_ascii_uppercase()).is_some()
 }
 
 /// OpenAPI's format, in which the dashes are optional.

@@ -75,15 +75,22 @@ fn clause_text<'a>(meter: &mut Meter<'a>, verb: char, precision: usize, argument
         ('x', Str(text)) => hexadecimal(text.as_bytes()),
         ('x', Bytes(bytes)) => hexadecimal(bytes),
         ('X', Int(_) | Uint(_) | Str(_) | Bytes(_)) => clause_text(meter, 'x', precision, argument)?.to_uppercase(),
-        ('f' | 'e', Double(number)) if !number.is_finite() => number.to_string().replace("inf", "∞"),
-        ('f' | 'e', Str(text @ ("NaN" | "Infinity" | "-Infinity"))) => text.replace("Infinity", "∞"),
+        ('f' | 'e', Str(text @ ("NaN" | "Infinity" | "-Infinity"))) => {
+            clause_text(meter, verb, precision, Double(text.parse().unwrap_or(f64::NAN)))?
+        }
+        ('f', Double(number)) if !number.is_finite() => not_finite(number),
+        ('e', Double(number)) if !number.is_finite() => format!("{:>precision$}", not_finite(number)),
         ('f', Double(number)) => fixed(number, precision),
-        ('e', Double(number)) => scientific(number),
+        ('e', Double(number)) => format!("{:>precision$}", scientific(number)),
         _ => {
             let type_name = argument.type_name();
             return Err(meter.failure(format_args!("error during formatting: %{verb} cannot be used on {type_name}")));
         }
     })
+}
+
+fn not_finite(number: f64) -> String {
+    number.to_string().replace("inf", "∞")
 }
 
 /// In the locale en-US, which groups thousands.

@@ -146,6 +146,8 @@ pub fn parse_timestamp(text: &str) -> Option<Moment> {
         _ if has_shape(zone, "+00:00") || has_shape(zone, "-00:00") => offset_in(zone, EPOCH)?,
         _ => return None,
     };
+    // Go takes an hour of one digit.
+    let clock = if has_shape(clock, "0:00:00") { &format!("0{clock}") } else { clock };
     if !has_shape(clock, "00:00:00") || fraction.is_empty() || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
