@@ -29,7 +29,7 @@ pub fn named(name: &str) -> Option<Format> {
         "ipv6" => (|text| text.contains(':') && parse_ip(text).is_some(), "an IPv6 address such as fd00::1"),
         "cidr" => (|text| Cidr::parse(text).is_some(), "a range such as 10.0.0.0/8"),
         "mac" => (is_mac, "a MAC address such as 00:00:5e:00:53:01"),
-        "uuid" => (|text| uuid_digits(text).is_some(), "a UUID"),
+        "uuid" => (is_uuid, "a UUID"),
         "uuid3" => (|text| uuid_digits(text).is_some_and(|digits| digits[12] == b'3'), "a version 3 UUID"),
         "uuid4" => (|text| is_variant_uuid(text, b'4'), "a version 4 UUID"),
         "uuid5" => (|text| is_variant_uuid(text, b'5'), "a version 5 UUID"),
@@ -135,6 +135,10 @@ fn uuid_digits(text: &str) -> Option<Vec<u8>> {
         rest = after;
     }
     rest.is_empty().then_some(digits)
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    uuid_digits(text).is_some()
 }
 
 fn is_variant_uuid(text: &str, version: u8) -> bool {

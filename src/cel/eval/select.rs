@@ -18,7 +18,7 @@ impl<'a> Machine<'a> {
             is_optional |= step.optional;
             let key = match &step.key {
                 StepKey::Field(name) => Val::Str(name),
-                StepKey::Index(index) => self.eval(index).inspect(|key| self.notice(*key))?,
+                StepKey::Index(index) => self.index(index)?,
             };
             match self.member(value, key)? {
                 Some(member) => value = member,
@@ -28,6 +28,13 @@ impl<'a> Machine<'a> {
             self.meter.spend(1)?;
         }
         if is_optional { self.meter.optional(Some(value)) } else { Ok(value) }
+    }
+
+    fn index(&mut self, index: &'a Node) -> Outcome<'a> {
+        match self.eval(index).inspect(|key| self.notice(*key))? {
+            key @ (Val::Str(_) | Val::Int(_) | Val::Uint(_) | Val::Double(_) | Val::Bool(_)) => Ok(key),
+            other => Err(self.meter.failure(format_args!("invalid qualifier type: {}", other.type_name()))),
+        }
     }
 
     pub(super) fn has(&mut self, of: &'a Node, name: &'a str) -> Outcome<'a> {

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Function, parse_date, parse_timestamp, url};
 use crate::cel::Val::{self, Optional, Str};
+use crate::syntax::formats::is_uuid;
 use crate::syntax::names::{self, Verdict};
 
 #[derive(Debug)]
@@ -62,9 +63,4 @@ fn prefix(text: &str, check: fn(&str) -> Verdict) -> Verdict {
 /// OpenAPI's format, in which letter case does not count and the hour has two digits.
 fn is_date_time(text: &str) -> bool {
     text.find(':') == Some("2025-01-31T12".len()) && parse_timestamp(&text.to_ascii_uppercase()).is_some()
-}
-
-/// OpenAPI's format, in which the dashes are optional.
-fn is_uuid(text: &str) -> bool {
-    names::is_uuid(text) || (text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }

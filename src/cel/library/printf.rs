@@ -103,7 +103,8 @@ fn fixed(number: f64, precision: usize) -> String {
 
 /// `1.052033×10⁰³`. The extension takes the precision for a width, so the digits are always six.
 fn scientific(number: f64) -> String {
-    let text = format!("{number:.DEFAULT_PRECISION$e}");
+    // Adding zero takes the sign off a negative zero.
+    let text = format!("{:.DEFAULT_PRECISION$e}", number + 0.0);
     let (digits, exponent) = text.split_once('e').unwrap_or_default();
     let (sign, exponent) = exponent.strip_prefix('-').map_or(("", exponent), |exponent| ("⁻", exponent));
     let raise = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
@@ -125,6 +126,9 @@ fn plain<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, String> {
             let mut entries: Vec<_> = entries.collect::<Result<_, _>>()?;
             entries.sort();
             format!("{{{}}}", entries.iter().map(|entry| entry.join(":")).collect::<Vec<_>>().join(", "))
+        }
+        Val::Ip(_) | Val::Cidr(_) => {
+            return Err(Error::Failed("%s takes no IP address or range; put string() around it"));
         }
         _ => to_text(meter, value)?.to_owned(),
     };

@@ -103,7 +103,10 @@ impl Amount {
             (0, _) if self.is_compact => other.scale,
             _ => self.scale.min(other.scale),
         };
-        self.quantity.nanos = self.quantity.nanos.saturating_add(other.quantity.nanos.saturating_mul(sign));
+        let sum = self.quantity.nanos.saturating_add(other.quantity.nanos.saturating_mul(sign));
+        let fits = |nanos: i128| i64::try_from(nanos / 10_i128.pow(self.scale.abs_diff(NANO))).is_ok();
+        self.is_compact &= [self.quantity.nanos, other.quantity.nanos, sum].into_iter().all(fits);
+        self.quantity.nanos = sum;
         meter.keep(self).map(Val::Quantity)
     }
 }
