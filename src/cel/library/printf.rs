@@ -93,9 +93,9 @@ fn not_finite(number: f64) -> String {
     number.to_string().replace("inf", "∞")
 }
 
-/// In the locale en-US, which groups thousands.
+/// In the locale en-US, which groups thousands. Here and below, adding zero takes the sign off a negative zero.
 fn fixed(number: f64, precision: usize) -> String {
-    let mut text = format!("{number:.precision$}");
+    let mut text = format!("{:.precision$}", number + 0.0);
     let (start, end) = (usize::from(text.starts_with('-')), text.find('.').unwrap_or(text.len()));
     (start + 1..end).rev().skip(2).step_by(3).for_each(|at| text.insert(at, ','));
     text
@@ -103,7 +103,6 @@ fn fixed(number: f64, precision: usize) -> String {
 
 /// `1.052033×10⁰³`. The extension takes the precision for a width, so the digits are always six.
 fn scientific(number: f64) -> String {
-    // Adding zero takes the sign off a negative zero.
     let text = format!("{:.DEFAULT_PRECISION$e}", number + 0.0);
     let (digits, exponent) = text.split_once('e').unwrap_or_default();
     let (sign, exponent) = exponent.strip_prefix('-').map_or(("", exponent), |exponent| ("⁻", exponent));
