@@ -3,7 +3,7 @@
 use super::checker::{Checker, Names, each};
 use super::forms::{self, require};
 use super::{expressions, metadata};
-use crate::syntax::names::{Verdict, dns_label, dns_subdomain};
+use crate::syntax::names::{Verdict, dns_label, dns_subdomain, qualified_name};
 use crate::value::Field;
 
 /// The limit on each list here.
@@ -39,8 +39,7 @@ pub fn claim(check: &mut Checker<'_>, claim: Field<'_>) {
         if !distinct.is_set() {
             check.required_by(matching, distinct, "unless there is a distinctAttribute");
         }
-        check.form(matching, attribute_name);
-        check.form(distinct, attribute_name);
+        check.form(if matching.is_set() { matching } else { distinct }, attribute_name);
     }
     configurations(check, config);
 
@@ -76,7 +75,14 @@ fn device_request(check: &mut Checker<'_>, request: Field<'_>) {
     check.one_of(mode, &["ExactCount", "All"]);
     check.belongs_to(count, mode, "ExactCount");
     check.at_least(count, 1);
-    each(request.field("tolerations"), "operator").for_each(|operator| check.one_of(operator, &["Equal", "Exists"]));
+    for toleration in request.field("tolerations").items() {
+        let operator = toleration.field("operator");
+        check.form(toleration.field("key"), qualified_name);
+        check.one_of(operator, &["Equal", "Exists"]);
+        if operator.text() == "Exists" {
+            check.excluded_by(toleration.field("value"), operator, "with Exists");
+        }
+    }
 }
 
 fn selectors(check: &mut Checker<'_>, selectors: Field<'_>) {
@@ -114,6 +120,8 @@ mod tests {
             constraints[0].matchAttribute = model
             constraints[0].matchAttribute = example.com/my-model
             constraints[0] = {distinctAttribute: example.com/_model2} => ok
+            constraints[0].distinctAttribute = model => ok
+            requests[0].exactly.tolerations[0].operator = Exists & requests[0].exactly.tolerations[0].value = a
             constraints[0].requests[0] = other";
         assert_cases("ResourceClaim", "spec.devices", cases);
         assert_cases("ResourceClaimTemplate", "spec", "metadata.name = a\nspec.devices.requests[0].exactly.count = -1");

@@ -228,6 +228,7 @@ pub fn csi_node(check: &mut Checker<'_>, node: Field<'_>) {
     for driver in drivers.items() {
         check.required_form(driver.field("name"), forms::driver_name);
         check.required(driver.field("nodeID"));
+        check.at_most(driver.field("nodeID"), 256);
         check.at_least(driver.field("allocatable").field("count"), 0);
         check.unique(driver.field("topologyKeys").items());
         check.items_form(driver.field("topologyKeys"), qualified_name);

@@ -91,7 +91,10 @@ pub fn replication_controller(check: &mut Checker<'_>, controller: Field<'_>) {
 }
 
 pub fn controller_revision(check: &mut Checker<'_>, revision: Field<'_>) {
-    check.required(revision.field("data"));
+    let data = revision.field("data");
+    if check.required(data) && data.as_map().is_none() {
+        check.invalid(data, "must be a JSON object; write it as keys with values");
+    }
     check.not_negative(revision, &["revision"]);
 }
 

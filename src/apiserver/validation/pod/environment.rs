@@ -68,7 +68,12 @@ fn value_source(check: &mut Checker<'_>, variable: Field<'_>) {
 /// One of `paths`, or a single label or annotation.
 pub fn field_reference(check: &mut Checker<'_>, reference: Field<'_>, paths: &[&str]) {
     let path = reference.field("fieldPath");
-    check.one_of(reference.field("apiVersion"), &["v1"]);
+    let version = reference.field("apiVersion");
+    if version.as_str().is_some_and(|version| version != "v1") {
+        check
+            .invalid(path, "can only be read from the apiVersion v1; set that, or remove apiVersion")
+            .because_of(version);
+    }
     match path.text().strip_suffix("']").and_then(|subscripted| subscripted.split_once("['")) {
         Some(("metadata.labels", key)) => check.text_form(path, key, qualified_name),
         Some(("metadata.annotations", key)) => check.text_form(path, key, forms::any_case_qualified_name),
@@ -105,7 +110,7 @@ mod tests {
             env[1].valueFrom.fieldRef.fieldPath = metadata.labels
             env[1].valueFrom.fieldRef.fieldPath = "metadata.labels['app']" => ok
             env[1].valueFrom.fieldRef.fieldPath = "metadata.labels['a b']"
-            env[1].valueFrom.fieldRef.apiVersion = v2
+            env[1].valueFrom.fieldRef.apiVersion = v2 => env[1].valueFrom.fieldRef.fieldPath
             env[2].valueFrom.resourceFieldRef.resource = limits.gpu
             env[2].valueFrom.resourceFieldRef.resource = limits.hugepages-2Mi => ok
             env[2].valueFrom.resourceFieldRef.divisor = 1m
