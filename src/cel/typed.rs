@@ -7,7 +7,7 @@ use super::collections::Unordered;
 use super::syntax::RESERVED;
 use super::{Arena, Dict, List, Val, library};
 use crate::schema::{ListType, Schema, Type};
-use crate::syntax::duration;
+use crate::syntax::formats;
 use crate::value::{Map, Value};
 
 /// A value that does not fit its schema is left as it is.
@@ -24,7 +24,7 @@ pub fn typed<'a>(value: &'a Value<'a>, schema: &'a Schema, arena: &'a Arena) -> 
 
 fn formatted<'a>(text: &str, format: &str, arena: &'a Arena) -> Option<Val<'a>> {
     match format {
-        "duration" => duration::parse(text).or_else(|| spelt_out_duration(text)).map(Val::Duration),
+        "duration" => formats::duration(text).map(Val::Duration),
         "date" => library::parse_date(text).map(Val::Timestamp),
         "date-time" => library::parse_timestamp(&text.to_ascii_uppercase()).map(Val::Timestamp),
         "byte" => {
@@ -33,28 +33,6 @@ fn formatted<'a>(text: &str, format: &str, arena: &'a Arena) -> Option<Val<'a>> 
         }
         _ => None,
     }
-}
-
-/// OpenAPI's format also takes days, weeks and words, as in `1d` and `2 hours`.
-fn spelt_out_duration(text: &str) -> Option<i64> {
-    const UNITS: [(&[&str], &str, i64); 8] = [
-        (&["ns"], "nano", 1),
-        (&["us", "µs"], "micro", 1_000),
-        (&["ms"], "milli", 1_000_000),
-        (&["s"], "sec", duration::SECOND),
-        (&["m"], "min", 60 * duration::SECOND),
-        (&["h", "hr"], "hour", 3600 * duration::SECOND),
-        (&["d"], "day", 24 * 3600 * duration::SECOND),
-        (&["w", "wk"], "week", 7 * 24 * 3600 * duration::SECOND),
-    ];
-    let counts = text.split(|character: char| !character.is_ascii_digit()).filter(|count| !count.is_empty());
-    let words = text.split(|character: char| !character.is_alphabetic()).filter(|word| !word.is_empty());
-    let lengths = counts.zip(words).map(|(count, word)| {
-        let word = word.to_lowercase();
-        let (.., unit) = UNITS.iter().find(|(short, long, _)| short.contains(&&*word) || word.starts_with(long))?;
-        count.parse::<i64>().ok()?.checked_mul(*unit)
-    });
-    lengths.reduce(|total, length| total?.checked_add(length?))?
 }
 
 fn list<'a>(items: &'a [Value<'a>], schema: &'a Schema, arena: &'a Arena) -> List<'a> {

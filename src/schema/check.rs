@@ -262,6 +262,10 @@ impl<'v> Walk<'_, 'v> {
 
 /// RFC 3339 with its `T` and `Z` in upper case, and with exactly six decimals if `has_micros`.
 fn is_go_time(text: &str, has_micros: bool) -> bool {
+    // Go lets the hour have one digit.
+    if let Some((date, time)) = text.split_once('T').filter(|(_, time)| time.find(':') == Some(1)) {
+        return is_go_time(&format!("{date}T0{time}"), has_micros);
+    }
     let Some((clock, rest)) = text.as_bytes().split_at_checked(19) else { return false };
     let fraction = rest.iter().take_while(|byte| matches!(byte, b'.' | b',' | b'0'..=b'9')).count();
     matches!(clock[10..], [b'T', _, _, b':', _, _, b':', b'0'..=b'5', _])
@@ -331,7 +335,7 @@ mod tests {
     #[test]
     fn a_time_is_as_strict_as_go_makes_it() {
         for (created, renewed, faults) in [
-            ("2025-01-01T00:00:00.5+01:00", "2025-01-01T00:00:00.000000Z", 0),
+            ("2025-01-01T00:00:00.5+01:00", "2025-01-01T0:00:00.000000Z", 0),
             ("2025-01-01t00:00:00z", "2025-01-01T00:00:00Z", 2),
             ("2025-01-01 00:00:00Z", "2025-13-01T00:00:00.000000Z", 2),
             ("2025-01-01T00:00:00+01", "2025-01-01T00:00Z", 2),

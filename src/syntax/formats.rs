@@ -8,7 +8,7 @@ use base64::alphabet::STANDARD;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use super::address::{Cidr, parse_ip};
-use super::duration;
+use super::duration::{self, SECOND};
 
 pub struct Format {
     pub accepts: fn(&str) -> bool,
@@ -47,7 +47,7 @@ pub fn named(name: &str) -> Option<Format> {
         "password" => (|_| true, "any text"),
         "date" => (is_date, "a date such as 2006-01-02"),
         "datetime" => (is_date_time, "a time such as 2006-01-02T15:04:05Z"),
-        "duration" => (is_duration, "a duration such as 1h30m"),
+        "duration" => (|text| duration(text).is_some(), "a duration such as 1h30m"),
         _ => return None,
     };
     Some(Format { accepts, expected })
@@ -205,17 +205,27 @@ fn is_date_time(text: &str) -> bool {
         && (is_offset || zone.eq_ignore_ascii_case("z"))
 }
 
-/// Go's durations, or any text in which a number is followed by a unit: `3 days`, `1w`.
-fn is_duration(text: &str) -> bool {
-    const SYMBOLS: [&str; 11] = ["ns", "us", "µs", "ms", "s", "m", "h", "hr", "d", "w", "wk"];
-    const STEMS: [&str; 8] = ["nano", "micro", "milli", "sec", "min", "hour", "day", "week"];
-    let starts_with_unit = |after_number: &str| {
-        let word = after_number.trim_start().split(|character: char| !character.is_alphabetic()).next();
-        let word = word.unwrap_or_default().to_lowercase();
-        SYMBOLS.contains(&word.as_str()) || STEMS.iter().any(|stem| word.starts_with(stem))
-    };
-    duration::parse(text).is_some()
-        || text.split(|character: char| character.is_ascii_digit()).skip(1).any(starts_with_unit)
+/// Go's durations, or the sum of each number in the text that a unit follows: `3 days`, `1w`. In nanoseconds.
+pub fn duration(text: &str) -> Option<i64> {
+    const UNITS: [(&[&str], &str, i64); 8] = [
+        (&["ns"], "nano", 1),
+        (&["us", "µs"], "micro", 1_000),
+        (&["ms"], "milli", 1_000_000),
+        (&["s"], "sec", SECOND),
+        (&["m"], "min", 60 * SECOND),
+        (&["h", "hr"], "hour", 3600 * SECOND),
+        (&["d"], "day", 24 * 3600 * SECOND),
+        (&["w", "wk"], "week", 7 * 24 * 3600 * SECOND),
+    ];
+    let is_digit = |character: char| character.is_ascii_digit();
+    let counts = text.split(|character| !is_digit(character)).filter(|count| !count.is_empty());
+    let after_counts = text.split(is_digit).skip(1).filter(|rest| !rest.is_empty());
+    let lengths = counts.zip(after_counts).filter_map(|(count, rest)| {
+        let word = rest.trim_start().split(|character: char| !character.is_alphabetic()).next()?.to_lowercase();
+        let (.., unit) = UNITS.iter().find(|(short, long, _)| short.contains(&&*word) || word.starts_with(long))?;
+        Some(count.parse::<i64>().ok()?.wrapping_mul(*unit))
+    });
+    duration::parse(text).or_else(|| lengths.reduce(i64::wrapping_add))
 }
 
 #[cfg(test)]
@@ -253,6 +263,7 @@ mod tests {
             good.iter().for_each(|text| assert!(accepts(text), "{name}: {text}"));
             bad.iter().for_each(|text| assert!(!accepts(text), "{name}: {text}"));
         }
+        assert_eq!(["1m 2 Seconds", "k8s.io 3x"].map(duration), [Some(62 * SECOND), Some(8 * SECOND)]);
         assert!(named("int32").is_none() && named("k8s-short-name").is_none());
     }
 }

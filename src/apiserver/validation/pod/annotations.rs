@@ -14,6 +14,10 @@ const CONTAINER_APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.i
 pub fn check(check: &mut Checker<'_>, owner: Field<'_>) {
     let (annotations, spec) = (owner.field("metadata").field("annotations"), owner.field("spec"));
     check.form(annotations.field("controller.kubernetes.io/pod-deletion-cost"), deletion_cost);
+    check.form(annotations.field("scheduler.alpha.kubernetes.io/tolerations"), |text| {
+        let is_list = serde_json::from_str::<Option<Vec<serde::de::IgnoredAny>>>(text).is_ok();
+        require(text.is_empty() || is_list, "must be a JSON list; use spec.tolerations instead")
+    });
     if !spec.field("nodeName").is_set() {
         check.excluded_by(
             annotations.field("kubernetes.io/config.mirror"),
@@ -113,6 +117,8 @@ mod tests {
             "annotations[controller.kubernetes.io/pod-deletion-cost] = '-5' => ok
             annotations[controller.kubernetes.io/pod-deletion-cost] = '007'
             annotations[kubernetes.io/config.mirror] = a
+            annotations[scheduler.alpha.kubernetes.io/tolerations] = all
+            annotations[scheduler.alpha.kubernetes.io/tolerations] = '[]' => ok
             annotations[{POD_SECCOMP}] = docker/default => ok
             annotations[{POD_SECCOMP}] = unconfined => /spec.securityContext.seccompProfile.type
             annotations[{CONTAINER_SECCOMP}app] = default
