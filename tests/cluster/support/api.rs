@@ -1,7 +1,8 @@
 //! A client of the API server that never retries, so that every failed request shows.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use http::{HeaderMap, Request, header};
 use serde_json::{Value, json};
@@ -15,6 +16,7 @@ pub struct Api {
     endpoint: Endpoint,
     headers: Vec<(&'static str, String)>,
     connection: RefCell<Client>,
+    last_used: Cell<Instant>,
     /// Discovery's entries, by `apiVersion` and kind.
     resources: RefCell<HashMap<(String, String), Value>>,
 }
@@ -26,7 +28,7 @@ impl Api {
 
     fn with_headers(endpoint: Endpoint, headers: Vec<(&'static str, String)>) -> Api {
         let connection = endpoint.connect(Protocol::Http2).unwrap().into();
-        Api { endpoint, headers, connection, resources: RefCell::default() }
+        Api { endpoint, headers, connection, last_used: Instant::now().into(), resources: RefCell::default() }
     }
 
     pub fn impersonating(&self, user: &str, groups: &[&str]) -> Api {
@@ -37,6 +39,10 @@ impl Api {
     }
 
     pub fn call(&self, method: &str, path: &str, body: &Value) -> Outcome {
+        // The server closes a connection that is idle for long.
+        if self.last_used.replace(Instant::now()).elapsed() > Duration::from_secs(30) {
+            self.connection.replace(self.endpoint.connect(Protocol::Http2).unwrap());
+        }
         let media = if method == "PATCH" { "application/merge-patch+json" } else { JSON };
         let mut request = Request::builder().method(method).uri(format!("https://127.0.0.1{path}"));
         for (name, value) in &self.headers {
