@@ -16,6 +16,8 @@ static DEFINITIONS: LazyLock<Vec<Definition>> = LazyLock::new(|| {
 /// A kind whose `apiVersion`, `kind` and `metadata` stand for those of every resource.
 pub(super) static ANY_RESOURCE: LazyLock<Option<&Schema>> = LazyLock::new(|| definition("core.v1.Pod"));
 
+pub(super) static MICRO_TIME: LazyLock<Option<&Schema>> = LazyLock::new(|| definition("meta.v1.MicroTime"));
+
 pub struct Definition {
     name: &'static str,
     json: &'static str,

@@ -1,6 +1,7 @@
 //! An object against its schema: types, unknown and required fields, and enums.
 
-use super::{Schema, Type, definition};
+use super::builtin::MICRO_TIME;
+use super::{Schema, Type};
 use crate::catalog::Resource;
 use crate::engine::{Basis, Findings, Origin, Rule, Severity};
 use crate::syntax::formats::{self, decode_base64};
@@ -195,7 +196,7 @@ impl<'v> Walk<'_, 'v> {
                 self.report(&TYPE, || "not base64; encode the value (in a Secret, or move it to stringData)".to_owned())
             }
             "date-time" => {
-                let has_micros = definition("meta.v1.MicroTime").is_some_and(|micro| std::ptr::eq(micro, schema));
+                let has_micros = MICRO_TIME.is_some_and(|micro| std::ptr::eq(micro, schema));
                 if !is_go_time(text, has_micros) {
                     let fraction = if has_micros { ".000000" } else { "" };
                     self.report(&TYPE, || {

@@ -88,7 +88,7 @@ fn is_hex(text: &str, length: usize) -> bool {
 }
 
 /// Whether `text` is `shape` with a digit for each `9`.
-fn has_shape(text: &str, shape: &str) -> bool {
+pub fn has_shape(text: &str, shape: &str) -> bool {
     let fits = |(byte, wanted): (u8, u8)| if wanted == b'9' { byte.is_ascii_digit() } else { byte == wanted };
     text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
 }

@@ -74,6 +74,14 @@ pub fn is_uuid(text: &str) -> bool {
         && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }
 
+/// What is checked of a name's prefix: a final `-` is taken to be followed by more.
+pub fn completed(prefix: &str) -> String {
+    prefix
+        .strip_suffix('-')
+        .filter(|stem| !stem.is_empty())
+        .map_or_else(|| prefix.to_owned(), |stem| format!("{stem}a"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -115,5 +115,6 @@ mod tests {
         widgets.has_status_subresource = true;
         widgets.replicas_path = Some(".spec.replicas".to_owned());
         assert_cases_on(&widgets, &widget, "status", "since = yesterday => ok");
+        assert_cases_on(&widgets, &widget, "spec", "replicas = -1\nreplicas = 2 => ok");
     }
 }

@@ -55,9 +55,8 @@ pub fn claim(check: &mut Checker<'_>, claim: Field<'_>) {
 
 fn attribute_name(text: &str) -> Verdict {
     let (domain, name) = text.split_once('/').unwrap_or_default();
-    let is_identifier = forms::is_made_of(name, "_") && name.starts_with(|first: char| !first.is_ascii_digit());
     require(
-        forms::driver_name(domain).is_ok() && is_identifier && name.len() <= 32,
+        forms::driver_name(domain).is_ok() && expressions::identifier(name).is_ok() && name.len() <= 32,
         "must be a domain, '/' and a C identifier of at most 32 characters, as in gpu.example.com/model",
     )
 }

@@ -126,7 +126,7 @@ pub fn device_selector(check: &mut Checker<'_>, expression: Field<'_>) {
     }
 }
 
-fn identifier(text: &str) -> Verdict {
+pub fn identifier(text: &str) -> Verdict {
     require(
         forms::is_made_of(text, "_") && !text.starts_with(|first: char| first.is_ascii_digit()),
         "must be a CEL identifier: letters, digits and '_', not starting with a digit",

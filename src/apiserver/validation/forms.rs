@@ -19,14 +19,6 @@ pub fn path_segment(text: &str) -> Verdict {
     require(!matches!(text, "." | "..") && !text.contains(['/', '%']), "may not be '.' or '..', or contain '/' or '%'")
 }
 
-/// What is checked of a name's prefix: a final `-` is taken to be followed by more.
-pub fn completed(prefix: &str) -> String {
-    prefix
-        .strip_suffix('-')
-        .filter(|stem| !stem.is_empty())
-        .map_or_else(|| prefix.to_owned(), |stem| format!("{stem}a"))
-}
-
 /// Annotation keys and provisioners are qualified names in any letter case.
 pub fn any_case_qualified_name(text: &str) -> Verdict {
     qualified_name(text).or_else(|_| qualified_name(&text.to_lowercase()))

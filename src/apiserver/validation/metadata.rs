@@ -2,7 +2,7 @@
 
 use super::checker::{Checker, Form, is_true, lists};
 use super::forms::{self, require};
-use crate::syntax::names::{Verdict, dns_label, label_value, qualified_name};
+use crate::syntax::names::{Verdict, completed, dns_label, label_value, qualified_name};
 use crate::value::Field;
 
 const MOST_ANNOTATION_BYTES: usize = 256 * 1024;
@@ -10,7 +10,7 @@ const MOST_ANNOTATION_BYTES: usize = 256 * 1024;
 /// The metadata of an object that is stored under its name.
 pub fn object(check: &mut Checker<'_>, metadata: Field<'_>, name_form: Form) {
     let (name, prefix) = (metadata.field("name"), metadata.field("generateName"));
-    match prefix.as_str().map(forms::completed) {
+    match prefix.as_str().map(completed) {
         Some(stem) if name_form(&stem).is_err() => check.form(prefix, name_form),
         _ if name.is_set() => check.form(name, name_form),
         _ => {

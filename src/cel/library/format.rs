@@ -29,9 +29,9 @@ formats! {
     "dns1123Label" => names::dns_label,
     "dns1123Subdomain" => names::dns_subdomain,
     "dns1035Label" => names::dns_1035_label,
-    "dns1123LabelPrefix" => |text| prefix(text, names::dns_label),
-    "dns1123SubdomainPrefix" => |text| prefix(text, names::dns_subdomain),
-    "dns1035LabelPrefix" => |text| prefix(text, names::dns_1035_label),
+    "dns1123LabelPrefix" => |text| names::dns_label(&names::completed(text)),
+    "dns1123SubdomainPrefix" => |text| names::dns_subdomain(&names::completed(text)),
+    "dns1035LabelPrefix" => |text| names::dns_1035_label(&names::completed(text)),
     "qualifiedName" => names::qualified_name,
     "labelValue" => names::label_value,
     "uri" => |text| url::is_url(text).then_some(()).ok_or("invalid URI for request"),
@@ -51,13 +51,6 @@ formats! {
 
 fn named(name: &str) -> Option<Val<'static>> {
     FORMATS.iter().find(|format| format.name == name).map(Val::Format)
-}
-
-/// The start of a name, which may end with `-` because more will follow.
-fn prefix(text: &str, check: fn(&str) -> Verdict) -> Verdict {
-    text.strip_suffix('-')
-        .filter(|start| !start.is_empty())
-        .map_or_else(|| check(text), |start| check(&format!("{start}a")))
 }
 
 /// OpenAPI's format, in which letter case does not count and the hour has two digits.

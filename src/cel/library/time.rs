@@ -10,6 +10,7 @@ use super::Function;
 use crate::cel::Val::{Duration, Int, Str, Timestamp};
 use crate::cel::{Error, Outcome};
 use crate::syntax::duration::{self, SECOND};
+use crate::syntax::formats::has_shape;
 
 const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 
@@ -124,15 +125,9 @@ fn offset_in(zone: &str, time: DateTime) -> Option<i32> {
     Some(if zone.starts_with('-') { -seconds } else { seconds })
 }
 
-/// Whether `text` is `shape` with a digit for each `0`.
-fn has_shape(text: &str, shape: &str) -> bool {
-    let fits = |(byte, wanted): (u8, u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
-    text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
-}
-
 /// Midnight of `2025-01-31`.
 pub fn parse_date(text: &str) -> Option<Moment> {
-    let date = has_shape(text, "0000-00-00").then(|| text.parse::<Date>().ok())??;
+    let date = has_shape(text, "9999-99-99").then(|| text.parse::<Date>().ok())??;
     Some(Moment { utc: date.to_datetime(Time::MIN), offset: 0 })
 }
 
@@ -143,12 +138,12 @@ pub fn parse_timestamp(text: &str) -> Option<Moment> {
     let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
     let offset = match zone {
         "Z" => 0,
-        _ if has_shape(zone, "+00:00") || has_shape(zone, "-00:00") => offset_in(zone, EPOCH)?,
+        _ if has_shape(zone, "+99:99") || has_shape(zone, "-99:99") => offset_in(zone, EPOCH)?,
         _ => return None,
     };
     // Go takes an hour of one digit.
-    let clock = if has_shape(clock, "0:00:00") { &format!("0{clock}") } else { clock };
-    if !has_shape(clock, "00:00:00") || fraction.is_empty() || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
+    let clock = if has_shape(clock, "9:99:99") { &format!("0{clock}") } else { clock };
+    if !has_shape(clock, "99:99:99") || fraction.is_empty() || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
     let [hour, minute, second] = [0, 3, 6].map(|at| clock[at..at + 2].parse().unwrap_or_default());

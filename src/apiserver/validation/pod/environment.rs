@@ -3,7 +3,7 @@
 use super::super::checker::Checker;
 use super::super::forms::{self, require};
 use crate::apiserver::resources::is_huge_pages;
-use crate::syntax::names::{Verdict, dns_subdomain, qualified_name};
+use crate::syntax::names::{Verdict, completed, dns_subdomain, qualified_name};
 use crate::value::Field;
 
 const VARIABLE_PATHS: &[&str] = &[
@@ -39,7 +39,7 @@ pub fn check(check: &mut Checker<'_>, container: Field<'_>) {
         if let Some((_, reference)) = check.choice(source, &["configMapRef", "secretRef"]) {
             // The server checks this name as it does a `generateName`.
             check.required_form(reference.field("name"), |name| {
-                dns_subdomain(name).or_else(|_| dns_subdomain(&forms::completed(name)))
+                dns_subdomain(name).or_else(|_| dns_subdomain(&completed(name)))
             });
         }
     }
