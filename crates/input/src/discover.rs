@@ -1,14 +1,19 @@
 //! From the paths on a command line to the files to read.
 
 use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet};
 
 use super::walk::Walk;
-use super::{Input, ReadError, Source};
+use super::{FilePatterns, Input, ReadError, Source};
 
 pub struct Discovery {
-    pub(super) exclude: GlobSet,
+    /// From flags: matched against a path as it was reached from the argument.
+    exclude: GlobSet,
+    /// From the configuration: matched against a path below that file's folder.
+    configured: FilePatterns,
     /// Of the files that are read in a folder.
     pub(super) extensions: &'static [&'static str],
     /// Whether `.gitignore` leaves files out, and a kustomization brings its resources in.
@@ -23,7 +28,7 @@ impl Default for Discovery {
 
 impl Discovery {
     pub fn of_extensions(extensions: &'static [&'static str]) -> Discovery {
-        Discovery { exclude: GlobSet::empty(), extensions, is_for_judging: false }
+        Discovery { exclude: GlobSet::empty(), configured: FilePatterns::default(), extensions, is_for_judging: false }
     }
 
     /// For files to judge. Rules and context are found with the default, which leaves nothing out.
@@ -39,6 +44,16 @@ impl Discovery {
         Ok(Discovery { exclude: globs.build()?, is_for_judging: true, ..Discovery::default() })
     }
 
+    #[must_use]
+    pub fn also_excluding(self, configured: FilePatterns) -> Discovery {
+        Discovery { configured, ..self }
+    }
+
+    /// `real` is the canonical form of `shown`.
+    pub fn excludes(&self, shown: &Path, real: &Path) -> bool {
+        self.exclude.is_match(shown) || self.configured.matches(real)
+    }
+
     /// In the order of the arguments, each folder's files by name, and each file once.
     pub fn find(&self, inputs: &[Input]) -> (Vec<Source>, Vec<ReadError>) {
         let mut found = Vec::new();
@@ -46,7 +61,7 @@ impl Discovery {
         for input in inputs {
             match input.as_path() {
                 Some(folder) if folder.is_dir() => Walk::new(self, &mut found, &mut errors).run(folder),
-                Some(file) if self.exclude.is_match(file) => {}
+                Some(file) if self.excludes(file, &fs::canonicalize(file).unwrap_or_default()) => {}
                 _ => found.push(Source::of(input)),
             }
         }

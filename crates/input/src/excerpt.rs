@@ -28,7 +28,7 @@ pub(super) struct SecretSpans {
 
 impl Layout<'_> {
     pub fn excerpt(&self, path: &FieldPath) -> Excerpt {
-        let secrets = self.secrets.get_or_init(|| self.find_secrets());
+        let secrets = self.memo().secrets.get_or_init(|| self.find_secrets());
         let text = self.chunk().text;
         let offset = text.floor_char_boundary(self.find(path).0.offset);
         let (earlier, later) = secrets.spans.split_at(secrets.spans.partition_point(|(span, _)| span.end <= offset));

@@ -38,15 +38,31 @@ impl Outline {
     }
 }
 
+/// What has been worked out about one text.
+#[derive(Default)]
+pub(super) struct Memo {
+    outline: OnceLock<Outline>,
+    pub secrets: OnceLock<SecretSpans>,
+}
+
 pub struct Layout<'t> {
     chunk: Chunk<'t>,
-    outline: OnceLock<Outline>,
-    pub(super) secrets: OnceLock<SecretSpans>,
+    own_memo: Memo,
+    /// That of a document which is kept, and so outlives this layout.
+    shared_memo: Option<&'t Memo>,
 }
 
 impl<'t> Layout<'t> {
     pub(super) fn new(chunk: Chunk<'t>) -> Self {
-        Layout { chunk, outline: OnceLock::new(), secrets: OnceLock::new() }
+        Layout { chunk, own_memo: Memo::default(), shared_memo: None }
+    }
+
+    pub(super) fn sharing(chunk: Chunk<'t>, memo: &'t Memo) -> Self {
+        Layout { shared_memo: Some(memo), ..Layout::new(chunk) }
+    }
+
+    pub(super) fn memo(&self) -> &Memo {
+        self.shared_memo.unwrap_or(&self.own_memo)
     }
 
     pub fn chunk(&self) -> Chunk<'t> {
@@ -65,7 +81,7 @@ impl<'t> Layout<'t> {
 
     /// The deepest outline on the path, and how many segments lead to it.
     pub(super) fn find(&self, path: &FieldPath) -> (&Outline, usize) {
-        let mut outline = self.outline.get_or_init(|| self.read(&mut Vec::new()));
+        let mut outline = self.memo().outline.get_or_init(|| self.read(&mut Vec::new()));
         for (depth, segment) in path.0.iter().enumerate() {
             let child = match segment {
                 Segment::Field(name) | Segment::Key(name) => outline.members.get(name),
@@ -90,7 +106,7 @@ impl<'t> Layout<'t> {
         let mut scanner = JsonScanner { text: self.chunk.text, offset: 0, at: self.chunk.start, counted: 0 };
         let mut duplicates = Vec::new();
         if std::iter::from_fn(|| scanner.token()).filter(|token| *token == ":").count() > count_members(value) {
-            self.outline.get_or_init(|| self.read(&mut duplicates));
+            self.memo().outline.get_or_init(|| self.read(&mut duplicates));
         }
         duplicates.iter_mut().for_each(|path| path.0.reverse());
         duplicates

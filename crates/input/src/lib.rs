@@ -9,11 +9,13 @@ mod document;
 mod emit;
 mod encoding;
 mod excerpt;
-mod git;
+pub mod git;
 mod hcl;
-mod kustomize;
+pub mod kustomize;
 mod layout;
 mod located;
+mod paths;
+mod patterns;
 mod scalar;
 mod simple_yaml;
 mod source;
@@ -21,6 +23,7 @@ mod source;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+pub mod trace;
 mod walk;
 mod yaml;
 
@@ -34,11 +37,14 @@ pub use excerpt::Excerpt;
 pub use kustomize::Kustomizations;
 pub use layout::Layout;
 pub use located::{DocumentText, Located, read_document};
+pub use paths::{normalize, relative_path};
+pub use patterns::FilePatterns;
 pub use source::{Input, Source};
+pub use walk::is_tool_folder;
 pub use yaml::silence_parser_panics;
 
 /// Lines and columns count from 1; columns count characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub line: usize,
     pub column: usize,
@@ -77,7 +83,7 @@ impl SyntaxError {
 }
 
 /// Why a file, or a part of one, could not be judged.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub struct ReadError {
     pub file: String,
     pub at: Option<Position>,

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use porteiro_core::value::{FieldPath, Value};
 
 use super::document::Syntax;
-use super::{Chunk, Document, Input, Layout, Position, ReadError, Source, chunks};
+use super::layout::Memo;
+use super::{Chunk, Document, Excerpt, Input, Layout, Position, ReadError, Source, chunks};
 
 /// A value that can say where each of its fields was written.
 #[derive(Default)]
@@ -22,12 +23,13 @@ pub struct DocumentText {
     text: String,
     start: Position,
     syntax: Syntax,
+    memo: Memo,
 }
 
 impl DocumentText {
     pub fn of(file: &str, document: &Document<'_>) -> Arc<DocumentText> {
         let Chunk { text, start, syntax } = document.layout.chunk();
-        Arc::new(DocumentText { file: file.to_owned(), text: text.to_owned(), start, syntax })
+        Arc::new(DocumentText { file: file.to_owned(), text: text.to_owned(), start, syntax, memo: Memo::default() })
     }
 }
 
@@ -42,8 +44,16 @@ impl Located {
     }
 
     pub fn position(&self, path: &FieldPath) -> Option<Position> {
-        let DocumentText { text, start, syntax, .. } = self.text.as_deref()?;
-        Some(Layout::new(Chunk { text, start: *start, syntax: *syntax }).position(&self.base.join(path)))
+        Some(self.layout()?.position(&self.base.join(path)))
+    }
+
+    pub fn excerpt(&self, path: &FieldPath) -> Option<Excerpt> {
+        Some(self.layout()?.excerpt(&self.base.join(path)))
+    }
+
+    fn layout(&self) -> Option<Layout<'_>> {
+        let DocumentText { text, start, syntax, memo, .. } = self.text.as_deref()?;
+        Some(Layout::sharing(Chunk { text, start: *start, syntax: *syntax }, memo))
     }
 
     /// `file:line:column: path: message`.

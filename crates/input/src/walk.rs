@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::git::Ignores;
+use super::git::ignores::Ignores;
 use super::{Discovery, ReadError, Source, kustomize};
 
 /// Other tools' own folders. Hidden folders are otherwise read, since manifests do live in `.k8s`.
@@ -60,14 +60,14 @@ impl<'w> Walk<'w> {
         for resource in std::mem::take(&mut self.resources) {
             let Ok(inside) = resource.strip_prefix(&root) else { continue };
             let shown = folder.join(inside);
-            if resource.is_file() && !self.discovery.exclude.is_match(&shown) {
+            if resource.is_file() && !self.discovery.excludes(&shown, &resource) {
                 self.found.push(Source::found_in_folder(&shown, &shown));
             }
         }
     }
 
     fn visit(&mut self, entry: &Entry) -> io::Result<()> {
-        if self.discovery.exclude.is_match(&entry.shown) {
+        if self.discovery.excludes(&entry.shown, &entry.real) {
             return Ok(());
         }
         let metadata = fs::metadata(&entry.real);
@@ -84,7 +84,8 @@ impl<'w> Walk<'w> {
         if self.discovery.is_for_judging {
             self.resources.extend(kustomize::resources_of(&entry.real));
         }
-        if self.has_extension(&entry.shown) && !is_apple_double(&entry.real) {
+        let is_kustomization = self.discovery.is_for_judging && kustomize::is_kustomization(&entry.real);
+        if (is_kustomization || self.has_extension(&entry.shown)) && !is_apple_double(&entry.real) {
             let path = if entry.is_behind_link { &entry.real } else { &entry.shown };
             self.found.push(Source::found_in_folder(&entry.shown, path));
         }
@@ -122,7 +123,7 @@ impl<'w> Walk<'w> {
     }
 }
 
-fn is_tool_folder(path: &Path) -> bool {
+pub fn is_tool_folder(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     // A mounted ConfigMap keeps its real files in such folders, and has a link to each beside them.
     let is_of_mount = name.starts_with("..") && path.with_file_name("..data").is_symlink();

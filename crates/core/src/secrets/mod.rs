@@ -137,6 +137,37 @@ pub fn mask_finding(object: &Value<'_>, finding: &mut Finding) {
     }
 }
 
+/// `text` with [`MASK`] in place of each of `secrets`, as it is or escaped. This is for values that were copied from a
+/// Secret to where their place no longer shows it. Very short ones would match everywhere, and are left.
+pub fn without_texts(text: &str, secrets: &[String]) -> String {
+    const SHORTEST: usize = 4;
+    let mut longest_first: Vec<&String> = secrets.iter().filter(|secret| secret.len() >= SHORTEST).collect();
+    longest_first.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    longest_first.into_iter().fold(text.to_owned(), |text, secret| {
+        text.replace(secret, MASK).replace(&secret.escape_debug().to_string().replace("\\'", "'"), MASK)
+    })
+}
+
+/// For a built-in rule's finding about an object in which any field may hold one of `secrets`, or something made from it.
+pub fn mask_every_value(object: &Value<'_>, finding: &mut Finding, secrets: &[String]) {
+    let key = finding.path.0.last().and_then(Segment::name).unwrap_or_default();
+    finding.message = without_texts(&without_quoted_texts(&finding.message, &quote(key)), secrets);
+    let number = Some(finding.path.select(object)).filter(|value| value.as_f64().is_some()).map(Value::to_string);
+    if let Some(number) = number.filter(|number| secrets.contains(number)) {
+        finding.message = finding
+            .message
+            .split(' ')
+            .map(|word| if word == number { MASK } else { word })
+            .collect::<Vec<_>>()
+            .join(" ");
+    }
+    for segment in &mut finding.path.0 {
+        if let Segment::Key(name) = segment {
+            *name = without_texts(name, secrets);
+        }
+    }
+}
+
 /// Returns whether the path leads to a secret.
 fn mask_path(object: &Value<'_>, path: &mut FieldPath) -> bool {
     let mut zone = Zone::of(object);

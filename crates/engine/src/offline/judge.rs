@@ -14,7 +14,7 @@ impl Run {
     pub fn check(&self, found: &Found<'_>, mut value: Value<'_>) -> ObjectReport {
         let submission = self.submission(found);
         if *found.subject == Subject::Manifest {
-            self.kustomizations.add_labels(found.source, &mut value);
+            self.kustomizations.transform(found.source, &mut value, true);
         }
         let (identity, is_checked, verdict) = match found.subject {
             Subject::Manifest | Subject::Partial => (

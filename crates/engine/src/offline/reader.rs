@@ -164,7 +164,7 @@ fn read_document<T: Send>(
             }
             if let Some(template) = template.or(Template::of_object(&item.value)) {
                 let mut as_sent = item.value.clone();
-                screen.kustomizations.add_labels(source, &mut as_sent);
+                screen.kustomizations.transform(source, &mut as_sent, true);
                 if (screen.is_refused)(&as_sent) {
                     return Outcome::NotManifest(start, TEMPLATE);
                 }

@@ -2,10 +2,9 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::source::MAX_FILE_BYTES;
+use super::{git_folder, read_file};
 
 #[derive(Default)]
 pub struct Index {
@@ -29,16 +28,7 @@ impl Index {
 }
 
 fn read(root: &Path) -> Option<Vec<u8>> {
-    let read_file = |path: &Path| {
-        fs::metadata(path).ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
-        fs::read(path).ok()
-    };
-    let mut folder = root.join(".git");
-    // In a submodule or a linked work tree, `.git` is a file that names the folder.
-    if let Some(pointer) = read_file(&folder) {
-        folder = root.join(str::from_utf8(&pointer).ok()?.strip_prefix("gitdir:")?.trim());
-    }
-    read_file(&folder.join("index"))
+    read_file(&git_folder(root).join("index"))
 }
 
 /// For versions 2 and 3 with SHA-1, which Git writes unless it is told otherwise.

@@ -1,79 +1,62 @@
-//! Which files Git ignores: <https://git-scm.com/docs/gitignore>.
+//! What porteiro reads of a Git repository. It never runs `git`.
 
+pub(crate) mod ignores;
 mod index;
 
 use std::fs;
-use std::path::Path;
-use std::rc::Rc;
+use std::path::{Path, PathBuf};
 
-use ignore::gitignore::Gitignore;
+use crate::source::MAX_FILE_BYTES;
 
-use self::index::Index;
-
-/// A larger `.gitignore` is not read, so it hides nothing.
-const MAX_GITIGNORE_BYTES: u64 = 1 << 20;
-
-/// What holds in one folder. All paths are canonical. The default hides nothing, in any folder.
-#[derive(Clone, Default)]
-pub struct Ignores {
-    is_on: bool,
-    /// The outermost is the first.
-    files: Vec<Rc<Gitignore>>,
-    index: Rc<Index>,
-    /// The folder itself is ignored, and was entered only for its tracked files.
-    is_all_ignored: bool,
-    is_above_start: bool,
+/// The top folder of the repository that holds `path`, which is canonical.
+pub fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-impl Ignores {
-    /// What the folders above `start` say. `start` itself was asked for, so it is never ignored.
-    pub fn above(start: &Path) -> Ignores {
-        let mut folders = Vec::new();
-        for folder in start.ancestors() {
-            folders.push(folder);
-            if folder.join(".git").exists() {
-                break;
-            }
+/// The URLs of the remotes of the repository at `root`.
+pub fn remote_urls(root: &Path) -> Vec<String> {
+    let config = read_text(&common_folder(root).join("config"));
+    let mut is_in_remote = false;
+    let mut urls = Vec::new();
+    for line in config.lines().map(str::trim) {
+        if line.starts_with('[') {
+            is_in_remote = line.starts_with("[remote ");
+        } else if let Some((key, url)) = line.split_once('=')
+            && is_in_remote
+            && key.trim().eq_ignore_ascii_case("url")
+        {
+            urls.push(url.trim().trim_matches('"').to_owned());
         }
-        let mut ignores = Ignores { is_on: true, is_above_start: true, ..Ignores::default() };
-        for folder in folders.iter().skip(1).rev() {
-            ignores.read(folder);
-        }
-        ignores
     }
+    urls
+}
 
-    /// What holds in `folder`, which is inside this one.
-    pub fn inside(&self, folder: &Path) -> Ignores {
-        let mut inner = self.clone();
-        if self.is_on {
-            inner.is_all_ignored = !self.is_above_start && self.matches(folder, true);
-            inner.is_above_start = false;
-            inner.read(folder);
-        }
-        inner
-    }
+/// The branch that is checked out, and the default branch of `origin`, where Git has recorded them.
+pub fn current_branches(root: &Path) -> Vec<String> {
+    let branch = |file: PathBuf, prefix: &str| Some(read_text(&file).strip_prefix(prefix)?.trim().to_owned());
+    let checked_out = branch(git_folder(root).join("HEAD"), "ref: refs/heads/");
+    let default = branch(common_folder(root).join("refs/remotes/origin/HEAD"), "ref: refs/remotes/origin/");
+    checked_out.into_iter().chain(default).collect()
+}
 
-    /// A file that was committed reaches a cluster whatever the patterns say, and Git does not ignore it either.
-    pub fn hides(&self, path: &Path, is_folder: bool) -> bool {
-        self.matches(path, is_folder) && !self.index.tracks(path)
-    }
+/// In a submodule or a linked work tree, `.git` is a file that names the folder.
+fn git_folder(root: &Path) -> PathBuf {
+    let dot_git = root.join(".git");
+    read_text(&dot_git).strip_prefix("gitdir:").map_or(dot_git, |folder| root.join(folder.trim()))
+}
 
-    fn matches(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.files.iter().rev().map(|file| file.matched(path, is_folder));
-        self.is_all_ignored || verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
-    }
+/// Linked work trees share the configuration of the main one.
+fn common_folder(root: &Path) -> PathBuf {
+    let folder = git_folder(root);
+    folder.join(read_text(&folder.join("commondir")).trim())
+}
 
-    fn read(&mut self, folder: &Path) {
-        // The patterns of one repository do not reach into another.
-        if folder.join(".git").exists() {
-            self.files.clear();
-            self.index = Rc::new(Index::of(folder));
-        }
-        let file = folder.join(".gitignore");
-        // Git follows no link here either. A pipe or a device might never end.
-        if fs::symlink_metadata(&file).is_ok_and(|found| found.is_file() && found.len() <= MAX_GITIGNORE_BYTES) {
-            let (patterns, _malformed) = Gitignore::new(file);
-            self.files.push(Rc::new(patterns));
-        }
-    }
+/// A pipe or a device might never end, so only a regular file is read.
+fn read_file(path: &Path) -> Option<Vec<u8>> {
+    fs::metadata(path).ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
+    fs::read(path).ok()
+}
+
+fn read_text(path: &Path) -> String {
+    String::from_utf8_lossy(&read_file(path).unwrap_or_default()).into_owned()
 }

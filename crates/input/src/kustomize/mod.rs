@@ -1,54 +1,107 @@
-//! What a `kustomization.yaml` says of the files that it names:
+//! What kustomizations say of the files that they name, as far as that can be told without building them:
 //! <https://kubectl.docs.kubernetes.io/references/kustomize/kustomization/>.
 
+mod file;
 mod labels;
+mod search;
 
-use std::collections::{HashMap, HashSet};
-use std::fs;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use porteiro_core::value::Value;
+use porteiro_core::value::{FieldPath, Value};
 
+pub use self::file::{
+    FILE_NAMES, GENERATOR_LISTS, Kustomization, PATCH_LISTS, PLUGIN_LISTS, RESOURCE_LISTS, file_in, is_inline,
+    is_kustomization,
+};
 use self::labels::Labels;
-use super::{Input, Source, read_document};
-
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-const PATCH_LISTS: [&str; 3] = ["patches", "patchesStrategicMerge", "patchesJson6902"];
-const RESOURCE_LISTS: [&str; 2] = ["resources", "bases"];
-const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
+use super::trace::{self, Edit};
+use super::{Input, Source, git, read_document};
 
 #[derive(Default)]
 pub struct Kustomizations {
+    /// In the order of their folders. The fields below refer to one by its position here.
+    all: Vec<Kustomization>,
+    by_folder: HashMap<PathBuf, usize>,
+    /// For a file or folder, those that name it in any way.
+    readers: HashMap<PathBuf, Vec<usize>>,
+    /// For a file or folder, those that list it as a resource or a component.
+    includers: HashMap<PathBuf, Vec<usize>>,
     patches: HashSet<PathBuf>,
-    resources: HashSet<PathBuf>,
-    /// The files that configure plugins.
-    plugins: HashSet<PathBuf>,
+    data: HashSet<PathBuf>,
+    /// For each kustomization, worked out when it is first needed.
+    effects: Vec<OnceLock<Effects>>,
     /// The folders that have a Kptfile.
     packages: HashSet<PathBuf>,
-    /// For each file of `resources`.
-    labels: HashMap<PathBuf, Arc<[Labels]>>,
+}
+
+/// What one kustomization does to its resources.
+struct Effects {
+    labels: Vec<Labels>,
+    edits: Vec<Edit>,
 }
 
 impl Kustomizations {
-    /// Looks beside and above each source, up to its repository's root, so that a patch is known
-    /// even when it is the only file named.
+    /// Those of each source's repository, or with none those beside and above it. So a patch is known even when it is
+    /// the only file named.
     pub fn around(sources: &[Source]) -> Kustomizations {
-        let (mut found, mut visited) = (Kustomizations::default(), HashSet::new());
+        let mut found = Kustomizations::default();
+        let mut folders = BTreeSet::new();
+        let mut visited = HashSet::new();
         for start in sources.iter().filter_map(Source::folder) {
             for folder in start.ancestors().take_while(|folder| visited.insert(*folder)) {
-                found.read(folder);
-                if folder.join(".git").exists() {
+                folders.insert(folder.to_owned());
+                if is_kpt_package(folder) {
+                    found.packages.insert(folder.to_owned());
+                }
+                if git::root_of(folder) == Some(folder) {
+                    folders.extend(search::folders_below(folder));
                     break;
                 }
             }
         }
+        folders.iter().filter_map(|folder| Kustomization::read(folder)).for_each(|one| found.add(one));
         found
+    }
+
+    fn add(&mut self, kustomization: Kustomization) {
+        let number = self.all.len();
+        for input in kustomization.inputs() {
+            self.readers.entry(input.clone()).or_default().push(number);
+        }
+        for included in kustomization.resources.iter().chain(&kustomization.components) {
+            self.includers.entry(included.clone()).or_default().push(number);
+        }
+        self.patches.extend(kustomization.patches.iter().cloned());
+        self.data.extend(kustomization.data.iter().cloned());
+        self.by_folder.insert(kustomization.folder.clone(), number);
+        self.effects.push(OnceLock::new());
+        self.all.push(kustomization);
+    }
+
+    pub fn in_folder(&self, folder: &Path) -> Option<&Kustomization> {
+        self.by_folder.get(folder).map(|number| &self.all[*number])
+    }
+
+    /// Those that name the file or folder at `path`, in any way.
+    pub fn readers_of(&self, path: &Path) -> impl Iterator<Item = &Kustomization> {
+        self.readers.get(path).into_iter().flatten().map(|number| &self.all[*number])
+    }
+
+    /// The folders of those that list the file as a resource.
+    pub fn listing(&self, source: &Source) -> impl Iterator<Item = &Path> {
+        self.includers_of(&source.real_path).iter().map(|number| self.all[*number].folder.as_path())
     }
 
     /// A file that is a resource too is applied as it is, so it does not count.
     pub fn is_patch(&self, source: &Source) -> bool {
-        self.patches.contains(&source.real_path) && !self.resources.contains(&source.real_path)
+        self.patches.contains(&source.real_path) && !self.includers.contains_key(&source.real_path)
+    }
+
+    /// Whether the file is only the content of a generated ConfigMap or Secret.
+    pub fn is_data(&self, source: &Source) -> bool {
+        self.data.contains(&source.real_path) && !self.includers.contains_key(&source.real_path)
     }
 
     /// Whether Kustomize or kpt keeps this object from the cluster. The annotation means nothing to kubectl.
@@ -58,55 +111,100 @@ impl Kustomizations {
             return false;
         }
         let file = &source.real_path;
-        let is_listed = self.resources.contains(file) || self.plugins.contains(file) || self.patches.contains(file);
-        is_listed || file.ancestors().any(|folder| self.packages.contains(folder))
+        self.readers.contains_key(file) || file.ancestors().any(|folder| self.packages.contains(folder))
     }
 
-    /// A base often leaves its selectors to these labels, and is not valid without them.
-    pub fn add_labels(&self, source: &Source, object: &mut Value<'_>) {
-        let all = self.labels.get(&source.real_path).into_iter().flat_map(|all| all.iter());
-        all.for_each(|labels| labels.add_to(object));
-    }
-
-    fn read(&mut self, folder: &Path) {
-        if read_file(&folder.join("Kptfile")).is_some_and(|package| package.get("kind").text() == "Kptfile") {
-            self.packages.insert(folder.to_owned());
+    /// Gives a resource its labels and namespace. A base often leaves its selectors to these labels, and is not valid
+    /// without them. Where several overlays include a base, the first one's apply.
+    pub fn transform(&self, source: &Source, object: &mut Value<'_>, is_namespaced: bool) {
+        let chain = self.first_chain(&source.real_path);
+        for labels in chain.iter().flat_map(|number| &self.effects(*number).labels) {
+            labels.add_to(object);
         }
-        for kustomization in FILE_NAMES.iter().filter_map(|name| read_file(&folder.join(name))) {
-            let resources = listed(folder, &kustomization, &RESOURCE_LISTS);
-            let labels: Arc<[Labels]> = Labels::of(&kustomization).collect();
-            if !labels.is_empty() {
-                self.labels.extend(resources.iter().map(|path| (path.clone(), labels.clone())));
+        if let Some(namespace) = chain.iter().rev().find_map(|number| self.namespace(*number)) {
+            set_namespace(object, namespace, is_namespaced);
+        }
+    }
+
+    /// Every namespace that some overlay gives the file's objects.
+    pub fn namespaces(&self, source: &Source) -> BTreeSet<&str> {
+        self.above(&source.real_path).into_iter().filter_map(|number| self.namespace(number)).collect()
+    }
+
+    /// Whether an overlay patches the field at `path`, so that a cluster may never see it as `object` has it.
+    pub fn may_change(&self, source: &Source, object: &Value<'_>, path: &FieldPath) -> bool {
+        let edits = self.above(&source.real_path).into_iter().flat_map(|number| &self.effects(number).edits);
+        trace::may_change(edits, object, path)
+    }
+
+    fn includers_of(&self, path: &Path) -> &[usize] {
+        self.includers.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    fn components_of(&self, number: usize) -> impl Iterator<Item = usize> {
+        self.all[number].components.iter().filter_map(|folder| self.by_folder.get(folder).copied())
+    }
+
+    fn namespace(&self, number: usize) -> Option<&str> {
+        self.all[number].value().get("namespace").as_str().filter(|name| !name.is_empty())
+    }
+
+    /// The first that lists `file`, the first that includes that one, and so on, each after its components.
+    fn first_chain<'k>(&'k self, file: &'k Path) -> Vec<usize> {
+        let mut chain = Vec::new();
+        let mut included = file;
+        while let Some(&number) = self.includers_of(included).first().filter(|number| !chain.contains(*number)) {
+            chain.extend(self.components_of(number));
+            chain.push(number);
+            included = &self.all[number].folder;
+        }
+        chain
+    }
+
+    /// All that include `file`, directly or through others, with their components.
+    fn above<'k>(&'k self, file: &'k Path) -> BTreeSet<usize> {
+        let mut found = BTreeSet::new();
+        let mut pending = vec![file];
+        while let Some(included) = pending.pop() {
+            for &number in self.includers_of(included).iter().filter(|number| found.insert(**number)) {
+                pending.push(&self.all[number].folder);
             }
-            self.resources.extend(resources);
-            self.patches.extend(listed(folder, &kustomization, &PATCH_LISTS));
-            self.plugins.extend(listed(folder, &kustomization, &PLUGIN_LISTS));
         }
+        let mut pending: Vec<usize> = found.iter().copied().collect();
+        while let Some(number) = pending.pop() {
+            pending.extend(self.components_of(number).filter(|component| found.insert(*component)));
+        }
+        found
+    }
+
+    fn effects(&self, number: usize) -> &Effects {
+        let kustomization = &self.all[number];
+        self.effects[number].get_or_init(|| Effects {
+            labels: Labels::of(kustomization.value()).collect(),
+            edits: kustomization.edits(),
+        })
+    }
+}
+
+/// As Kustomize's `namespace` does, which also renames a Namespace.
+pub fn set_namespace(object: &mut Value<'_>, namespace: &str, is_namespaced: bool) {
+    let is_namespace = object.get("apiVersion").text() == "v1" && object.get("kind").text() == "Namespace";
+    match object.get_mut("metadata") {
+        Some(metadata) if is_namespace => metadata.set("name", namespace.to_owned()),
+        Some(metadata) if is_namespaced => metadata.set("namespace", namespace.to_owned()),
+        _ => {}
     }
 }
 
 /// The canonical paths of the resources that `file` lists, if it is a kustomization.
 pub(crate) fn resources_of(file: &Path) -> Vec<PathBuf> {
-    if !FILE_NAMES.iter().any(|name| file.ends_with(name)) {
-        return Vec::new();
-    }
-    match (file.parent(), read_file(file)) {
-        (Some(folder), Some(kustomization)) => listed(folder, &kustomization, &RESOURCE_LISTS),
-        _ => Vec::new(),
-    }
+    let folder = file.parent().filter(|_| is_kustomization(file));
+    folder.and_then(Kustomization::read).map(|kustomization| kustomization.resources).unwrap_or_default()
 }
 
-fn read_file(file: &Path) -> Option<Value<'static>> {
+fn is_kpt_package(folder: &Path) -> bool {
+    let file = folder.join("Kptfile");
     // A pipe might never end.
-    if !file.is_file() {
-        return None;
-    }
-    Some(read_document(&Input::path(file)).ok()?.value)
-}
-
-/// The canonical paths of what these lists name, where it exists.
-fn listed(folder: &Path, kustomization: &Value<'_>, lists: &[&str]) -> Vec<PathBuf> {
-    let entries = lists.iter().flat_map(|list| kustomization.get(list).items());
-    let names = entries.filter_map(|entry| entry.as_str().or(entry.get("path").as_str()));
-    names.filter_map(|name| fs::canonicalize(folder.join(name)).ok()).collect()
+    file.is_file()
+        && read_document(&Input::path(file)).is_ok_and(|package| package.value.get("kind").text() == "Kptfile")
 }

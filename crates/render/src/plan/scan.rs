@@ -1,0 +1,96 @@
+//! A first look at the files as they are written, before anything is built.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use porteiro_core::syntax::names;
+use porteiro_input::Source;
+use porteiro_input::trace::{FileName, Written};
+use rayon::prelude::*;
+
+use crate::Inputs;
+use crate::helm::is_chart_file;
+
+/// A file with none of these holds no deployer and no source.
+const GROUPS: [&str; 3] = [".fluxcd.io/", "fluxcd.controlplane.io/", "argoproj.io/"];
+
+/// They are all passed to Helm as one argument.
+const MAX_API_VERSIONS: usize = 400;
+
+#[derive(Default)]
+pub struct Scan<'s> {
+    /// The files that may hold a deployer, or something that one refers to.
+    pub files: Vec<(&'s Source, Vec<Arc<Written>>)>,
+    /// Their positions above, by canonical path.
+    pub by_path: HashMap<&'s Path, usize>,
+    /// The folders of the charts that are not inside another.
+    pub charts: Vec<PathBuf>,
+    /// The versions that manifests use. The cluster surely serves them, so charts are told of them.
+    pub api_versions: BTreeSet<String>,
+}
+
+impl<'s> Scan<'s> {
+    pub fn of(inputs: Inputs<'s>) -> Scan<'s> {
+        let charts: HashSet<&Path> = inputs
+            .sources
+            .iter()
+            .filter(|source| is_chart_file(&source.real_path))
+            .filter_map(Source::folder)
+            .collect();
+        let is_part_of_chart = |path: &Path| {
+            let is_part = |folder: &Path| ["templates", "charts"].iter().any(|part| folder.ends_with(part));
+            path.ancestors().any(|folder| is_part(folder) && folder.with_file_name(crate::helm::CHART_FILE).is_file())
+        };
+        let is_whole =
+            |source: &&Source| !is_part_of_chart(&source.real_path) && !inputs.kustomizations.is_patch(source);
+        let sources: Vec<&Source> = inputs.sources.iter().filter(is_whole).collect();
+        let looks: Vec<Look> = sources.par_iter().map(|source| Look::at(source)).collect();
+
+        let mut scan = Scan::default();
+        let refers_to_data = looks.iter().any(|look| look.refers_to_data);
+        let wanted = sources
+            .par_iter()
+            .zip(&looks)
+            .filter(|(_, look)| look.names_controller || (refers_to_data && look.may_hold_data));
+        scan.files = wanted
+            .filter_map(|(source, _)| Some((*source, Written::all(&FileName::of(source), &source.read().ok()?).ok()?)))
+            .collect();
+        scan.by_path =
+            scan.files.iter().enumerate().map(|(at, (source, _))| (source.real_path.as_path(), at)).collect();
+        let versions: BTreeSet<String> = looks.into_iter().flat_map(|look| look.api_versions).collect();
+        scan.api_versions = versions.into_iter().take(MAX_API_VERSIONS).collect();
+        scan.charts = charts.into_iter().filter(|folder| !is_part_of_chart(folder)).map(Path::to_owned).collect();
+        scan.charts.sort();
+        scan
+    }
+}
+
+/// What a file's text shows without being parsed.
+struct Look {
+    names_controller: bool,
+    refers_to_data: bool,
+    may_hold_data: bool,
+    api_versions: BTreeSet<String>,
+}
+
+impl Look {
+    fn at(source: &Source) -> Look {
+        // A file that cannot be read is reported when it is judged.
+        let text = source.read().unwrap_or_default();
+        let versions = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("apiVersion:"))
+            .map(|version| version.trim_matches([' ', '"', '\'']));
+        let is_of_custom_group = |version: &&str| {
+            let (group, version) = version.split_once('/').unwrap_or_default();
+            group.contains('.') && names::dns_subdomain(group).is_ok() && names::dns_label(version).is_ok()
+        };
+        Look {
+            names_controller: GROUPS.iter().any(|group| text.contains(group)),
+            refers_to_data: text.contains("substituteFrom") || text.contains("valuesFrom"),
+            may_hold_data: text.contains("ConfigMap") || text.contains("Secret"),
+            api_versions: versions.filter(is_of_custom_group).map(str::to_owned).collect(),
+        }
+    }
+}
