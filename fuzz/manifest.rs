@@ -10,8 +10,8 @@ use std::{io, mem, panic};
 use porteiro_core::testing::NOW;
 use porteiro_engine::admission::Submitter;
 use porteiro_engine::config::Loaded;
-use porteiro_engine::offline::{Event, Run, Survey};
-use porteiro_engine::report::{Format, Report};
+use porteiro_engine::offline::{Event, Files, Run, Survey};
+use porteiro_engine::report::{Format, Report, Style};
 use porteiro_input::Source;
 use tempfile::TempDir;
 
@@ -32,7 +32,7 @@ fn prepare() {
 fn check(content: &[u8]) {
     let path = FOLDER.path().join(file_name(content));
     std::fs::write(&path, content).unwrap();
-    let mut survey = Survey::of(vec![Source::named(&path)]);
+    let mut survey = Survey::of(Files::new(vec![Source::named(&path)]));
     let loaded = if survey.crd_kinds.is_empty() {
         PLAIN_RULES.clone()
     } else {
@@ -41,13 +41,13 @@ fn check(content: &[u8]) {
     };
     let run = Run::new(survey, loaded, Submitter::default(), NOW);
 
-    let mut report = Report::begin(Format::Text, io::sink(), false, false).unwrap();
+    let mut report = Report::begin(Format::Text, io::sink(), Style::default()).unwrap();
     let write = |event| match event {
         Event::Item(object) => report.object(&object),
         Event::Error(error) => Ok(report.error(error)),
         Event::FileDone(_) => Ok(()),
     };
-    run.each(|found, value| run.check(found, value), write).unwrap();
+    run.check(None, write).unwrap();
     report.end().unwrap();
 }
 

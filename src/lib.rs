@@ -5,6 +5,7 @@
 
 mod cli;
 mod cluster;
+mod download;
 mod install;
 mod server;
 mod tls;

@@ -6,7 +6,7 @@ use porteiro_core::value::{FieldPath, Value};
 use porteiro_core::{Finding, Known, KnownObject, Origin, Request};
 use porteiro_engine::admission::{Patterns, RuleSet, Submitter};
 use porteiro_engine::report::{Identity, ObjectReport, Placed};
-use porteiro_kubernetes::catalog::NOT_CHECKED;
+use porteiro_kubernetes::catalog::{NOT_CHECKED, Resource};
 
 use super::output::{self, Output};
 use super::{Exit, rules, runtime, say};
@@ -51,7 +51,7 @@ async fn audit(args: &Args) -> anyhow::Result<Exit> {
     let in_cluster = read_context(&client, &Watched::by(&loaded.rules, &loaded.context(&submitter).collect())).await;
     let known = Known::over(in_cluster.into_iter(), loaded.context(&submitter));
 
-    let mut output = Output::begin(&args.output)?;
+    let mut output = Output::begin(&args.output, false)?;
     let skipped = Patterns(args.skip_namespace.clone());
     for (api_version, cause) in failures {
         output.unchecked(&not_checked(&api_version, &api_version, &cause))?;
@@ -114,10 +114,11 @@ fn judge(rules: &RuleSet, resource: &Served, object: &Value<'_>, submitter: &Sub
     ObjectReport {
         file: None,
         line: None,
+        route: None,
         identity: Identity::of(object),
-        is_checked: rules.catalog.by_resource(request.resource).is_some(),
+        is_checked: rules.catalog.by_request(&request).is_some_and(Resource::has_schema),
         policies: verdict.policy_results(),
-        findings: verdict.findings.into_iter().map(Placed::from).collect(),
+        findings: verdict.findings.into_iter().map(|finding| Placed::within(object, finding)).collect(),
     }
 }
 

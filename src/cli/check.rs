@@ -1,18 +1,33 @@
 //! `porteiro check`.
 
-use porteiro_engine::offline::Event;
+use std::path::PathBuf;
 
-use super::files::{self, NOTHING_FOUND};
+use anyhow::Context;
+use porteiro_core::syntax::text::counted;
+use porteiro_core::value::FieldPath;
+use porteiro_engine::config::Prepared;
+use porteiro_engine::offline::Event;
+use porteiro_engine::report::Baseline;
+
 use super::output::{self, Output};
-use super::{Exit, rules};
+use super::{Exit, files, rules, say};
+
+/// How many of a baseline's stale entries are named.
+const SHOWN_STALE: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    files: files::Args,
+    /// Fail only on findings that are not in this file; if there is no such file, record today's in it
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Record today's findings in the baseline again
+    #[arg(long)]
+    update_baseline: bool,
     /// Name each skipped file and the cause, on standard error
     #[arg(short, long)]
     verbose: bool,
+    #[command(flatten)]
+    files: files::Args,
     #[command(flatten)]
     output: output::Args,
     #[command(flatten)]
@@ -20,27 +35,78 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let (run, unreadable) = args.files.prepare(&args.rules)?;
-    let mut output = Output::begin(&args.output)?;
-    for error in unreadable {
-        output.error(error)?;
-    }
+    let sources = args.files.config_search.complete(args.rules.sources());
+    let prepared = sources.prepare()?;
+    let mut baseline = open_baseline(args, &prepared)?;
+    let is_strict_in_config = prepared.config.content.check.strict;
+    let opened = args.files.open(prepared)?;
+    let run = &opened.run;
+
+    let mut output = Output::begin(&args.output, is_strict_in_config)?;
+    opened.errors.iter().try_for_each(|error| output.error(error.clone()))?;
+    output.set_not_rendered(run.files().not_rendered());
     let mut files_done = 0;
-    run.each(
-        |found, value| run.check(found, value),
-        |event| match event {
-            Event::Item(object) => output.object(&object),
-            Event::Error(error) => output.error(error),
-            Event::FileDone(skipped) => {
-                if let Some(cause) = skipped {
-                    output.skipped_file(args.verbose.then_some(&cause));
-                }
-                files_done += 1;
-                output.show_progress(|| format!("{files_done} of {} files", run.files()))
+    run.check(baseline.as_mut(), |event| match event {
+        Event::Item(object) => output.object(&object),
+        Event::Error(error) => output.error(error),
+        Event::FileDone(skipped) => {
+            if let Some(cause) = skipped {
+                output.skipped_file(args.verbose.then_some(&cause));
             }
-        },
-    )?;
+            files_done += 1;
+            output.show_progress(|| format!("{files_done} of {} files", run.files().unrendered().len()))
+        }
+    })?;
+    run.gaps().iter().try_for_each(|gap| output.unchecked(gap))?;
     let (exit, summary) = output.end()?;
-    anyhow::ensure!(summary.objects + summary.errors > 0 || args.files.skip_non_manifests, NOTHING_FOUND);
+    if summary.objects + summary.unchecked + summary.errors == 0 {
+        opened.allow_empty()?;
+    }
+    if let Some(baseline) = &baseline {
+        // After an error, a finding may be missing only because its object was not reached.
+        close_baseline(baseline, if summary.errors == 0 { &args.files.paths } else { &[] })?;
+    }
     Ok(exit)
+}
+
+fn open_baseline(args: &Args, prepared: &Prepared<'_>) -> anyhow::Result<Option<Baseline>> {
+    let stored = &prepared.config;
+    let configured = stored.content.check.baseline.as_deref().map(|path| stored.path(path));
+    let Some(path) = args.baseline.as_ref().or(configured.as_ref()) else {
+        anyhow::ensure!(!args.update_baseline, "--update-baseline: there is no baseline; name one with --baseline");
+        return Ok(None);
+    };
+    // To record it now would let every finding pass, in each run of a pipeline that does not keep the file.
+    if args.baseline.is_none() && !args.update_baseline && !path.exists() {
+        let message = format!("there is no {}; record it with --update-baseline", path.display());
+        return Err(stored.error(&FieldPath::of(&["check", "baseline"]), &message).into());
+    }
+    Ok(Some(Baseline::open(path, args.update_baseline)?))
+}
+
+fn close_baseline(baseline: &Baseline, checked: &[PathBuf]) -> anyhow::Result<()> {
+    let name = baseline.path().display();
+    if baseline.is_recording {
+        let count = baseline.write(checked).with_context(|| format!("{name}: cannot be written"))?;
+        say(
+            "note",
+            &format!(
+                "recorded {} in {name}; commit it, and later runs fail only on new ones",
+                counted(count, "finding")
+            ),
+        );
+        return Ok(());
+    }
+    let stale = baseline.stale(checked);
+    stale.iter().take(SHOWN_STALE).for_each(|entry| say("stale", entry));
+    if !stale.is_empty() {
+        say(
+            "note",
+            &format!(
+                "{name} lists findings that are gone, on {}; prune it with --update-baseline",
+                counted(stale.len(), "line")
+            ),
+        );
+    }
+    Ok(())
 }

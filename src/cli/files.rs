@@ -1,57 +1,149 @@
-//! The files to judge, which `check` and `mutate` share.
+//! The files to judge, which `check`, `mutate`, `init` and `catalog fetch` share.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use jiff::Timestamp;
+use porteiro_core::value::FieldPath;
 use porteiro_engine::admission::Submitter;
-use porteiro_engine::offline::{Run, Survey};
-use porteiro_input::{Discovery, ReadError};
+use porteiro_engine::config::Prepared;
+use porteiro_engine::offline::{Files, Run, Survey};
+use porteiro_input::{Discovery, FilePatterns, ReadError};
+use porteiro_render::Settings;
 
-use super::{STACK_BYTES, rules, say};
-
-pub const NOTHING_FOUND: &str =
-    "no object found; give files or folders that hold manifests, which have apiVersion and kind";
+use super::progress::Progress;
+use super::rules::{self, ConfigSearch};
+use super::{STACK_BYTES, render, say};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
     /// Files, folders, or - for standard input
     #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
+    /// Judge what Kustomize and Helm produce, and follow Flux's and Argo CD's objects
+    #[arg(long, overrides_with = "no_render")]
+    render: bool,
+    /// Do not render, whatever the configuration says
+    #[arg(long, overrides_with = "render")]
+    no_render: bool,
     /// Leave out files and folders that match this glob (repeatable)
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
     /// Treat named files as those in a folder: skip what is not a manifest, even if that is everything
     #[arg(long)]
-    pub skip_non_manifests: bool,
-    /// The namespace of objects that name none
-    #[arg(short, long, default_value = Submitter::NAMESPACE)]
-    namespace: String,
-    /// The user whom policies and exceptions see
-    #[arg(long = "as", value_name = "USER", default_value = Submitter::USER)]
-    user: String,
+    skip_non_manifests: bool,
+    /// The namespace of objects that name none [default: default]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The user whom policies and exceptions see [default: porteiro]
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
     /// A group of that user (repeatable)
     #[arg(long = "as-group", value_name = "GROUP")]
     groups: Vec<String>,
+    #[command(flatten)]
+    pub config_search: ConfigSearch,
+    #[command(flatten)]
+    rendering: render::Args,
+}
+
+/// Files that are ready to be judged.
+pub struct Opened {
+    pub run: Run,
+    /// Of folders that could not be read.
+    pub errors: Vec<ReadError>,
+    may_be_empty: bool,
 }
 
 impl Args {
-    /// Finds the files, makes the first pass and loads the rules. The errors are of folders that could not be read.
-    pub fn prepare(&self, rules: &rules::Args) -> anyhow::Result<(Run, Vec<ReadError>)> {
-        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
-        let discovery = Discovery::excluding(&self.exclude).context("--exclude")?;
-        let (mut sources, errors) = discovery.find(&rules::inputs(&self.paths));
-        if self.skip_non_manifests {
-            for source in &mut sources {
-                source.is_named = false;
-            }
+    /// Finds the files, renders them if that is wanted, makes the first pass and loads the rules.
+    pub fn open(&self, prepared: Prepared<'_>) -> anyhow::Result<Opened> {
+        let (files, errors) = self.find(&prepared)?;
+        let (submitter, may_be_empty) = (self.submitter(&prepared), self.skips_non_manifests(&prepared));
+        Ok(Opened { run: start_run(files, prepared, submitter)?, errors, may_be_empty })
+    }
+
+    /// With the errors of folders that could not be read.
+    pub fn find(&self, prepared: &Prepared<'_>) -> anyhow::Result<(Files, Vec<ReadError>)> {
+        let (stored, config) = (&prepared.config, &prepared.config.content.check);
+        let configured = stored.file_patterns(&FieldPath::of(&["check", "exclude"]), &config.exclude)?;
+        let mut discovery = Discovery::excluding(&self.exclude).context("--exclude")?.also_excluding(configured);
+        for folder in prepared.schema_folders().iter().filter_map(|folder| folder.canonicalize().ok()) {
+            discovery = discovery
+                .also_excluding(FilePatterns::new(&folder, ["/*.*/*_v*.json"]).map_err(|cause| anyhow!(cause))?);
         }
-        let mut survey = Survey::of(sources);
-        let loaded = rules.sources().load_with(std::mem::take(&mut survey.crd_kinds))?;
-        loaded.warnings.iter().for_each(|warning| say("warning", warning));
-        let submitter = Submitter::new(&self.user, &self.groups, &self.namespace);
-        Ok((Run::new(survey, Arc::new(loaded), submitter, Timestamp::now()), errors))
+        let is_rendering = self.render || (config.render && !self.no_render);
+        let settings = self.rendering.settings(prepared, &self.submitter(prepared).namespace)?;
+        let search = Search { paths: &self.paths, discovery, skips_non_manifests: self.skips_non_manifests(prepared) };
+        search.run(prepared, is_rendering.then_some(&settings))
+    }
+
+    fn skips_non_manifests(&self, prepared: &Prepared<'_>) -> bool {
+        self.skip_non_manifests || prepared.config.content.check.skip_non_manifests
+    }
+
+    fn submitter(&self, prepared: &Prepared<'_>) -> Submitter {
+        let config = &prepared.config.content.check;
+        Submitter::new(
+            self.user.as_deref().or(config.user.as_deref()).unwrap_or(Submitter::USER),
+            &[&config.groups[..], &self.groups].concat(),
+            self.namespace.as_deref().or(config.namespace.as_deref()).unwrap_or(Submitter::NAMESPACE),
+        )
+    }
+}
+
+pub struct Search<'s> {
+    pub paths: &'s [PathBuf],
+    pub discovery: Discovery,
+    pub skips_non_manifests: bool,
+}
+
+impl Search<'_> {
+    /// With `rendering`, the files are also rendered.
+    pub fn run(
+        &self,
+        prepared: &Prepared<'_>,
+        rendering: Option<&Settings>,
+    ) -> anyhow::Result<(Files, Vec<ReadError>)> {
+        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
+        let (mut sources, errors) = self.discovery.find(&rules::inputs(self.paths));
+        if self.skips_non_manifests {
+            sources.iter_mut().for_each(|source| source.is_named = false);
+        }
+        let mut files = Files::new(sources);
+        if let Some(settings) = rendering {
+            let progress = Mutex::new(Progress::start());
+            files.render(self.paths, &self.discovery, &prepared.context, settings, &|done, known| {
+                if let Ok(mut progress) = progress.lock()
+                    && progress.is_due()
+                {
+                    progress.show(&format!("rendering: {done} of {known} builds"));
+                }
+            });
+        }
+        Ok((files, errors))
+    }
+}
+
+/// Makes the first pass, and loads the rules with the CRDs that it finds.
+pub fn start_run(files: Files, prepared: Prepared<'_>, submitter: Submitter) -> anyhow::Result<Run> {
+    let mut survey = Survey::of(files);
+    let loaded = prepared.load_with(std::mem::take(&mut survey.crd_kinds))?;
+    loaded.warnings.iter().for_each(|warning| say("warning", warning));
+    Ok(Run::new(survey, Arc::new(loaded), submitter, Timestamp::now()))
+}
+
+impl Opened {
+    /// For a run that found nothing, which more often means a wrong path than a clean repository.
+    pub fn allow_empty(&self) -> anyhow::Result<()> {
+        match self.run.files().not_rendered() {
+            _ if self.may_be_empty => Ok(()),
+            Some(not_rendered) => Err(anyhow!("no object found; {not_rendered}")),
+            None => Err(anyhow!(
+                "no object found; give files or folders that hold manifests, which have apiVersion and kind"
+            )),
+        }
     }
 }

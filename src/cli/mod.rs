@@ -5,11 +5,13 @@ mod catalog;
 mod check;
 mod explain;
 mod files;
+mod init;
 mod log;
 mod manifests;
 mod mutate;
 mod output;
 mod progress;
+mod render;
 mod rules;
 mod serve;
 mod test;
@@ -43,9 +45,11 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Judge files, folders or standard input, with no cluster
     Check(check::Args),
+    /// Write .porteiro.yaml for a repository
+    Init(init::Args),
     /// Print manifests with porteiro's mutations applied
     Mutate(mutate::Args),
-    /// Show the accepted resources, or build a catalog
+    /// Show the accepted resources, build a catalog, or download schemas
     #[command(subcommand)]
     Catalog(catalog::Command),
     /// Describe a kind, a field or a rule
@@ -75,6 +79,7 @@ pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Init(args) => init::run(&args),
         Command::Mutate(args) => mutate::run(&args),
         Command::Catalog(command) => catalog::run(&command),
         Command::Explain(args) => explain::run(&args),

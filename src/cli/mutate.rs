@@ -2,12 +2,12 @@
 
 use std::io::{self, BufWriter, Write};
 
+use porteiro_core::value::Value;
 use porteiro_engine::offline::Event;
-use porteiro_engine::report::Placed;
+use porteiro_engine::report::ObjectReport;
 use porteiro_input::to_yaml;
 
-use super::files::{self, NOTHING_FOUND};
-use super::{Exit, rules, say};
+use super::{Exit, files, rules, say};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -19,8 +19,6 @@ pub enum Format {
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    files: files::Args,
     /// Also add what the API server would default
     #[arg(long)]
     server_defaults: bool,
@@ -28,49 +26,50 @@ pub struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
     #[command(flatten)]
+    files: files::Args,
+    #[command(flatten)]
     rules: rules::Args,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let (run, unreadable) = args.files.prepare(&args.rules)?;
-    unreadable.iter().for_each(|error| say("error", &error.to_string()));
-    let mut exit = if unreadable.is_empty() { Exit::Passed } else { Exit::Failed };
+    let sources = args.files.config_search.complete(args.rules.sources());
+    let opened = args.files.open(sources.prepare()?)?;
+    opened.errors.iter().for_each(|error| say("error", &error.to_string()));
+    let mut exit = if opened.errors.is_empty() { Exit::Passed } else { Exit::Failed };
     let mut out = BufWriter::new(io::stdout());
     let mut objects = 0;
-    run.each(
-        |found, value| {
-            let (mutated, report) = run.mutate(found, &value, args.server_defaults)?;
-            let text = match args.output {
-                Format::Yaml => format!("---\n{}", to_yaml(&mutated)),
-                Format::Json => format!("{mutated}\n"),
-            };
-            Some((text, report))
-        },
-        |event| {
-            match event {
-                Event::Item(Some((text, report))) => {
-                    for Placed { finding, at, .. } in &report.findings {
-                        let place =
-                            format!("{}:{}", report.file.as_deref().unwrap_or_default(), at.map_or(1, |at| at.line));
-                        say(
-                            finding.severity.as_str(),
-                            &format!("{place}: {}: {finding} [{}]", report.identity, finding.rule),
-                        );
-                    }
-                    exit = exit.max(if report.is_allowed() { Exit::Passed } else { Exit::Denied });
-                    objects += 1;
-                    out.write_all(text.as_bytes())?;
-                }
-                Event::Error(error) => {
-                    say("error", &error.to_string());
-                    exit = Exit::Failed;
-                }
-                Event::Item(None) | Event::FileDone(_) => {}
+    let write = |mutated: &Value<'_>| match args.output {
+        Format::Yaml => format!("---\n{}", to_yaml(mutated)),
+        Format::Json => format!("{mutated}\n"),
+    };
+    opened.run.mutate(args.server_defaults, write, |event| {
+        match event {
+            Event::Item((text, report)) => {
+                say_findings(&report);
+                exit = exit.max(if report.is_allowed() { Exit::Passed } else { Exit::Denied });
+                objects += 1;
+                out.write_all(text.as_bytes())?;
             }
-            io::Result::Ok(())
-        },
-    )?;
+            Event::Error(error) => {
+                say("error", &error.to_string());
+                exit = Exit::Failed;
+            }
+            Event::FileDone(_) => {}
+        }
+        io::Result::Ok(())
+    })?;
     out.flush()?;
-    anyhow::ensure!(objects > 0 || exit == Exit::Failed || args.files.skip_non_manifests, NOTHING_FOUND);
+    opened.run.gaps().iter().for_each(say_findings);
+    if objects == 0 && exit != Exit::Failed {
+        opened.allow_empty()?;
+    }
     Ok(exit)
+}
+
+fn say_findings(report: &ObjectReport) {
+    for placed in &report.findings {
+        let (file, line) = (report.file_of(placed).unwrap_or_default(), placed.at.map_or(1, |at| at.line));
+        let finding = &placed.finding;
+        say(finding.severity.as_str(), &format!("{file}:{line}: {}: {finding} [{}]", report.identity, finding.rule));
+    }
 }

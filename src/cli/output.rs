@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Stdout};
 
 use porteiro_engine::report;
-use porteiro_engine::report::{ObjectReport, Report, Summary};
+use porteiro_engine::report::{NotRendered, ObjectReport, Report, Style, Summary};
 use porteiro_input::ReadError;
 
 use super::progress::Progress;
@@ -45,6 +45,9 @@ pub struct Args {
     /// Exit with 1 for warnings too
     #[arg(long)]
     strict: bool,
+    /// In the text format, show each finding in full, and do not group those with one cause
+    #[arg(long)]
+    ungrouped: bool,
     /// When to colour the text format
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     color: clap::ColorChoice,
@@ -57,14 +60,18 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn begin(args: &Args) -> io::Result<Output> {
-        let colour = match args.color {
+    pub fn begin(args: &Args, is_strict_in_config: bool) -> io::Result<Output> {
+        let has_colour = match args.color {
             clap::ColorChoice::Auto => anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
             choice => choice == clap::ColorChoice::Always,
         };
-        let report =
-            Report::begin(args.output.into(), BufWriter::with_capacity(1 << 16, io::stdout()), colour, args.strict)?;
-        Ok(Output { report, progress: Progress::start(), strict: args.strict })
+        let style = Style { has_colour, is_strict: args.strict || is_strict_in_config, is_ungrouped: args.ungrouped };
+        let report = Report::begin(args.output.into(), BufWriter::with_capacity(1 << 16, io::stdout()), style)?;
+        Ok(Output { report, progress: Progress::start(), strict: style.is_strict })
+    }
+
+    pub fn set_not_rendered(&mut self, not_rendered: Option<NotRendered>) {
+        self.report.summary.not_rendered = not_rendered;
     }
 
     pub fn object(&mut self, object: &ObjectReport) -> io::Result<()> {

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use porteiro_core::Severity;
 use porteiro_engine::admission::Mode;
-use porteiro_engine::config::Sources;
+use porteiro_engine::config::{Sources, find_config};
 use porteiro_input::Input;
 use porteiro_kubernetes::pod_security::Level;
+
+use super::say;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Rules")]
@@ -25,6 +27,9 @@ pub struct Args {
     /// CRDs whose kinds are accepted, and whose schemas replace embedded ones (repeatable)
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
+    /// JSON Schemas of custom kinds, as GROUP/KIND_VERSION.json: accepted, and in place of embedded ones (repeatable)
+    #[arg(long, value_name = "DIR")]
+    schemas: Vec<PathBuf>,
     /// Accept the resources of this file, from `catalog import`, in place of the embedded list
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
@@ -53,6 +58,7 @@ impl Args {
             policies: inputs(&self.policies),
             library: self.library.clone(),
             crds: inputs(&self.crds),
+            schemas: self.schemas.clone(),
             catalog: self.catalog.as_ref().map(Input::path),
             context: inputs(&self.context),
             pod_security: self.pod_security,
@@ -60,6 +66,25 @@ impl Args {
             mode: self.mode,
             ..Sources::default()
         }
+    }
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct ConfigSearch {
+    /// Do not look for .porteiro.yaml in the working folder and above it
+    #[arg(long)]
+    no_config: bool,
+}
+
+impl ConfigSearch {
+    /// Gives `sources` the repository's configuration if they have none, and says so.
+    pub fn complete(&self, sources: Sources) -> Sources {
+        let Some(found) = (sources.config.is_none() && !self.no_config).then(find_config).flatten() else {
+            return sources;
+        };
+        say("note", &format!("using {}", found.display()));
+        Sources { config: Some(Input::path(found)), is_config_found: true, ..sources }
     }
 }
 

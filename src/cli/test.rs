@@ -4,10 +4,12 @@ use std::io;
 use std::path::PathBuf;
 
 use porteiro_core::syntax::text::printable;
+use porteiro_engine::config::Sources;
 use porteiro_engine::policy_test;
 use porteiro_engine::report::{Case, CaseOutcome, write_suite};
 use porteiro_input::Discovery;
 
+use super::rules::ConfigSearch;
 use super::{Exit, print};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -24,6 +26,8 @@ pub struct Args {
     /// The format of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    #[command(flatten)]
+    config_search: ConfigSearch,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
@@ -33,8 +37,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             || file.path.file_stem().is_some_and(|stem| stem.to_string_lossy().to_lowercase().ends_with(".test"))
     });
     let unreadable = errors.iter().map(|error| Case::unreadable(&error.file, error.to_string()));
+    let found = args.config_search.complete(Sources::default());
     let now = jiff::Timestamp::now();
-    let cases: Vec<Case> = unreadable.chain(files.iter().flat_map(|file| policy_test::run(&file.path, now))).collect();
+    let cases: Vec<Case> =
+        unreadable.chain(files.iter().flat_map(|file| policy_test::run(&file.path, &found, now))).collect();
     anyhow::ensure!(!cases.is_empty(), "no test found; in a folder, test files are named *.test.yaml");
 
     let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();

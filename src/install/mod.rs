@@ -112,7 +112,7 @@ pub fn objects(options: &Options, sources: &Sources, loaded: &Loaded) -> anyhow:
     }
     texts.push(REGISTRATION);
 
-    let mode = sources.mode.unwrap_or(Severity::Warn);
+    let mode = loaded.rules.enforcement.ceiling.unwrap_or(Severity::Warn);
     let mut objects = parse_yaml(&texts.join("---\n")).map_err(|error| anyhow!(error.message))?;
     // cert-manager keeps the Secret and the bundles then, so porteiro needs no right to.
     objects

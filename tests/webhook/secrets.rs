@@ -7,8 +7,8 @@ use porteiro_core::testing::{NOW, seeded};
 use porteiro_engine::Input;
 use porteiro_engine::admission::Submitter;
 use porteiro_engine::config::{Loaded, Sources};
-use porteiro_engine::offline::{Event, Run, Survey};
-use porteiro_engine::report::{Format, Report};
+use porteiro_engine::offline::{Event, Files, Run, Survey};
+use porteiro_engine::report::{Format, Report, Style};
 use porteiro_input::{Source, parse_yaml};
 use proptest::prelude::*;
 use serde_json::json;
@@ -92,20 +92,17 @@ fn damaged() -> impl Strategy<Value = String> {
 }
 
 fn all_reports(rules: &Arc<Loaded>, text: &str) -> String {
-    let survey = Survey::of(vec![Source::of(&Input::text("input.yaml", text))]);
+    let survey = Survey::of(Files::new(vec![Source::of(&Input::text("input.yaml", text))]));
     let run = Run::new(survey, rules.clone(), Submitter::default(), NOW);
     let mut events = Vec::new();
-    run.each(
-        |found, value| run.check(found, value),
-        |event| {
-            events.push(event);
-            Ok::<(), ()>(())
-        },
-    )
+    run.check(None, |event| {
+        events.push(event);
+        Ok::<(), ()>(())
+    })
     .unwrap();
     let mut printed = Vec::new();
     for format in [Format::Text, Format::Json, Format::Sarif, Format::Junit, Format::Github, Format::Html] {
-        let mut report = Report::begin(format, &mut printed, false, true).unwrap();
+        let mut report = Report::begin(format, &mut printed, Style { is_strict: true, ..Style::default() }).unwrap();
         for event in &events {
             match event {
                 Event::Item(object) => report.object(object).unwrap(),

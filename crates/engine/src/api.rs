@@ -11,7 +11,7 @@ use porteiro_input::{Input, Source};
 
 use crate::admission::Submitter;
 use crate::config::{Loaded, Sources};
-use crate::offline::{Event, Run, Survey};
+use crate::offline::{Event, Files, Run, Survey};
 use crate::report::{ObjectReport, Placed};
 
 /// Says what an [`Engine`] enforces. With nothing added, that is the embedded catalog, the API server's rules and the
@@ -93,7 +93,7 @@ impl Engine {
     /// A CRD in the text defines its kind for the other objects there. For such a text, the builder's inputs are read
     /// again. Documents are judged in parallel, on rayon's current thread pool.
     pub fn check(&self, name: &str, text: &str) -> Result<Vec<CheckedObject>, Error> {
-        let mut survey = Survey::of(vec![Source::of(&Input::text(name, text))]);
+        let mut survey = Survey::of(Files::new(vec![Source::of(&Input::text(name, text))]));
         let loaded = if survey.crd_kinds.is_empty() {
             self.loaded.clone()
         } else {
@@ -101,17 +101,14 @@ impl Engine {
         };
         let run = Run::new(survey, loaded, Submitter::default(), Timestamp::now());
         let mut objects = Vec::new();
-        run.each(
-            |found, value| run.check(found, value),
-            |event| {
-                match event {
-                    Event::Item(report) => objects.push(CheckedObject::new(report)),
-                    Event::Error(error) => return Err(Error::new(error)),
-                    Event::FileDone(_) => {}
-                }
-                Ok(())
-            },
-        )?;
+        run.check(None, |event| {
+            match event {
+                Event::Item(report) => objects.push(CheckedObject::new(report)),
+                Event::Error(error) => return Err(Error::new(error)),
+                Event::FileDone(_) => {}
+            }
+            Ok(())
+        })?;
         Ok(objects)
     }
 

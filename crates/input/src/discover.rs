@@ -12,8 +12,8 @@ use super::{FilePatterns, Input, ReadError, Source};
 pub struct Discovery {
     /// From flags: matched against a path as it was reached from the argument.
     exclude: GlobSet,
-    /// From the configuration: matched against a path below that file's folder.
-    configured: FilePatterns,
+    /// From the configuration: each is matched against the paths below one folder.
+    configured: Vec<FilePatterns>,
     /// Of the files that are read in a folder.
     pub(super) extensions: &'static [&'static str],
     /// Whether `.gitignore` leaves files out, and a kustomization brings its resources in.
@@ -28,7 +28,7 @@ impl Default for Discovery {
 
 impl Discovery {
     pub fn of_extensions(extensions: &'static [&'static str]) -> Discovery {
-        Discovery { exclude: GlobSet::empty(), configured: FilePatterns::default(), extensions, is_for_judging: false }
+        Discovery { exclude: GlobSet::empty(), configured: Vec::new(), extensions, is_for_judging: false }
     }
 
     /// For files to judge. Rules and context are found with the default, which leaves nothing out.
@@ -45,13 +45,14 @@ impl Discovery {
     }
 
     #[must_use]
-    pub fn also_excluding(self, configured: FilePatterns) -> Discovery {
-        Discovery { configured, ..self }
+    pub fn also_excluding(mut self, patterns: FilePatterns) -> Discovery {
+        self.configured.push(patterns);
+        self
     }
 
     /// `real` is the canonical form of `shown`.
     pub fn excludes(&self, shown: &Path, real: &Path) -> bool {
-        self.exclude.is_match(shown) || self.configured.matches(real)
+        self.exclude.is_match(shown) || self.configured.iter().any(|patterns| patterns.matches(real))
     }
 
     /// In the order of the arguments, each folder's files by name, and each file once.

@@ -12,6 +12,7 @@ const BEFORE: usize = 60;
 const AFTER: usize = 100;
 
 /// One line of source around a field.
+#[derive(Clone)]
 pub struct Excerpt {
     pub before: String,
     pub from_field: String,

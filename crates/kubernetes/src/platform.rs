@@ -58,6 +58,11 @@ impl Platform {
         Platform { gates: self.gates | 1 << gate as u8, ..self }
     }
 
+    /// Such as `v1.34.0`.
+    pub fn version(self) -> String {
+        format!("v1.{}.0", self.release.minor)
+    }
+
     pub fn has(self, gate: Gate) -> bool {
         self.gates & 1 << gate as u8 != 0
     }

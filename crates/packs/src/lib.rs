@@ -5,7 +5,7 @@
 mod ansible_wait;
 mod azure_flux;
 mod cycles;
-mod flux;
+pub mod flux;
 pub mod nubes_velero;
 mod velero;
 
@@ -125,6 +125,11 @@ impl Packs {
 
     pub fn lookups(&self) -> impl Iterator<Item = Lookup> {
         self.0.iter().flat_map(|pack| pack.reads).map(|(api_version, kind)| Lookup::optional(api_version, kind))
+    }
+
+    /// Those, and the objects that will make others once they are applied.
+    pub fn lookups_in_files(&self) -> impl Iterator<Item = Lookup> {
+        self.lookups().chain(flux::MAKERS.iter().map(|(api_version, kind)| Lookup::optional(api_version, kind)))
     }
 }
 

@@ -68,12 +68,12 @@ impl Source<'_> {
             Recipe::Files(Vec::new())
         } else if file_in(&folder).is_some() && (is_set("kustomize") || is_detected) {
             let overlay = Some(self.overlay());
-            Recipe::Kustomize(Target {
+            Recipe::Kustomize(Box::new(Target {
                 tree: checkout.tree.clone(),
                 folder: folder.clone(),
                 generated_resources: None,
                 overlay,
-            })
+            }))
         } else if folder.join(CHART_FILE).is_file() && !is_set("directory") {
             return self.helm(Chart::Local(checkout.tree.clone(), folder.clone()), Some((&checkout, &folder)), "path");
         } else {

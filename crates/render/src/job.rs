@@ -53,7 +53,7 @@ pub struct Job {
 }
 
 pub enum Recipe {
-    Kustomize(kustomize::Target),
+    Kustomize(Box<kustomize::Target>),
     /// With Flux's post-renderers.
     Helm(Box<Release>, Vec<Overlay>),
     /// Manifests that are applied as they are.

@@ -22,7 +22,7 @@ pub struct Rendering {
 
 /// What one kustomization, release or Application produces.
 pub struct Build {
-    pub route: Route,
+    pub route: Arc<Route>,
     /// For objects that name none.
     pub namespace: Option<String>,
     /// Flux's kustomize-controller has no default namespace.

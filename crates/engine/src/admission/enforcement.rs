@@ -1,7 +1,10 @@
 //! Modes and exceptions: how strictly each rule applies, where, and to whom.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use porteiro_core::{Concern, Finding, Request, RuleId, RuleResult, Severity, family};
+use porteiro_input::FilePatterns;
 use porteiro_kubernetes::catalog::KindPattern;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -95,6 +98,8 @@ pub struct Exception {
     pub labels: Vec<(String, String)>,
     pub users: Patterns,
     pub groups: Patterns,
+    /// With these, it applies only once a finding has been traced to its file.
+    pub files: Option<FilePatterns>,
     pub reason: String,
     pub expires: Option<Timestamp>,
 }
@@ -112,6 +117,14 @@ impl Exception {
             && self.users.matches(request.username())
             && (self.groups.is_empty() || request.groups().any(|group| self.groups.matches(group)))
             && self.expires.is_none_or(|expiry| request.now < expiry)
+    }
+
+    fn apply(&self, finding: &mut Finding) {
+        finding.severity = Severity::Audit;
+        if finding.result != RuleResult::NotChecked {
+            finding.result = RuleResult::Excepted;
+        }
+        finding.message += &format!(" (excepted: {})", self.reason);
     }
 }
 
@@ -135,17 +148,29 @@ impl Enforcement {
             };
             let Some(severity) = severity else { return false };
             finding.severity = self.ceiling.map_or(severity, |ceiling| severity.min(ceiling));
-            if let Some(exception) =
-                self.exceptions.iter().find(|exception| exception.covers(request, finding.rule.as_str()))
-            {
-                finding.severity = Severity::Audit;
-                if finding.result != RuleResult::NotChecked {
-                    finding.result = RuleResult::Excepted;
-                }
-                finding.message += &format!(" (excepted: {})", exception.reason);
+            let applies =
+                |exception: &&Exception| exception.files.is_none() && exception.covers(request, finding.rule.as_str());
+            if let Some(exception) = self.exceptions.iter().find(applies) {
+                exception.apply(finding);
             }
             true
         });
+    }
+
+    pub fn has_exceptions_for_files(&self) -> bool {
+        self.exceptions.iter().any(|exception| exception.files.is_some())
+    }
+
+    /// Applies the exceptions that name one of `files`, which are canonical.
+    pub fn except_in_files(&self, request: &Request<'_>, finding: &mut Finding, files: &[&Path]) {
+        let applies = |exception: &&Exception| {
+            exception.files.as_ref().is_some_and(|patterns| files.iter().any(|file| patterns.matches(file)))
+                && exception.covers(request, finding.rule.as_str())
+        };
+        if let Some(exception) = self.exceptions.iter().find(applies).filter(|_| finding.result != RuleResult::Excepted)
+        {
+            exception.apply(finding);
+        }
     }
 
     pub fn is_off(&self, rule: &RuleId, namespace: &str) -> bool {

@@ -1,5 +1,7 @@
 //! A manifest's way through a cluster that is not there: defaults, mutation, validation, policies.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use porteiro_core::value::{FieldPath, NULL, Value, replay};
 use porteiro_core::{Basis, Concern, Context, Finding, Findings, Operation, Origin, Request, Rule, Severity, TypeName};
@@ -54,6 +56,8 @@ pub struct Submission<'s> {
     pub old_object: &'s Value<'s>,
     pub place: &'s str,
     pub duplicate_keys: &'s [FieldPath],
+    /// What was found about it from outside, such as a `path` that leads nowhere. Modes and exceptions apply.
+    pub outside_findings: &'s [Finding],
     /// A Kustomize patch with a `target` may give any kind and name.
     pub is_patch: bool,
     pub now: Timestamp,
@@ -68,6 +72,7 @@ impl<'s> Submission<'s> {
             old_object: &NULL,
             place: "",
             duplicate_keys: &[],
+            outside_findings: &[],
             is_patch: false,
             now,
         }
@@ -112,7 +117,17 @@ impl Route<'_> {
 impl RuleSet {
     /// The verdict of a cluster with porteiro in it. On DELETE, `object` is null.
     pub fn admit(&self, submission: &Submission<'_>, mut object: Value<'_>, context: &dyn Context) -> Verdict {
-        let route = self.route(submission.submitter, if object.is_null() { submission.old_object } else { &object });
+        self.admit_in_place(submission, &mut object, context)
+    }
+
+    /// Leaves `object` as the findings' paths see it: defaulted and mutated.
+    pub fn admit_in_place(
+        &self,
+        submission: &Submission<'_>,
+        object: &mut Value<'_>,
+        context: &dyn Context,
+    ) -> Verdict {
+        let route = self.route(submission.submitter, if object.is_null() { submission.old_object } else { object });
         let is_whole = submission.origin == Origin::File && !object.is_null();
         // SOPS takes its block away when it decrypts.
         if object.get("sops").as_map().is_some() {
@@ -121,16 +136,16 @@ impl RuleSet {
 
         let mut mutating = Verdict::default();
         if is_whole {
-            route.decode(&mut object);
-            mutating = self.mutate_in_place(&route, submission, &mut object, context);
+            route.decode(object);
+            mutating = self.mutate_in_place(&route, submission, object, context);
         }
         let mut findings = Findings::default();
-        self.check_kind_and_schema(route.resource, &route.request(submission, &object), &mut findings);
+        self.check_kind_and_schema(route.resource, &route.request(submission, object), &mut findings);
         if let Some(resource) = route.resource.filter(|_| is_whole && submission.operation == Operation::Create) {
-            apiserver::prepare_for_create(self.platform, resource, &mut object, submission.now);
-            apiserver::validate(self.platform, resource, &route.request(submission, &object), &mut findings);
+            apiserver::prepare_for_create(self.platform, resource, object, submission.now);
+            apiserver::validate(self.platform, resource, &route.request(submission, object), &mut findings);
         }
-        let request = route.request(submission, &object);
+        let request = route.request(submission, object);
         if submission.origin == Origin::Partial {
             if submission.is_patch {
                 for finding in
@@ -148,11 +163,36 @@ impl RuleSet {
                 .add_at(&DUPLICATE_KEY, path.clone(), "duplicate key; only the last value counts, so keep one")
                 .rests_on(Basis::Presence);
         }
+        for finding in submission.outside_findings {
+            findings.push(finding.clone());
+        }
 
         let mut verdict = self.conclude(route.resource, &request, context, findings);
         verdict.findings.append(&mut mutating.findings);
         verdict.policies.append(&mut mutating.policies);
         verdict
+    }
+
+    /// Applies modes and exceptions to a finding that was made after its object's verdict. `None` if its rule is off.
+    pub fn enforce(&self, submission: &Submission<'_>, object: &Value<'_>, finding: Finding) -> Option<Finding> {
+        let route = self.route(submission.submitter, object);
+        let mut findings = vec![finding];
+        self.enforcement.apply(&route.request(submission, object), &mut findings, Vec::new);
+        findings.pop()
+    }
+
+    /// Applies the exceptions that name one of `files`, which are canonical.
+    pub fn except_in_files(
+        &self,
+        submission: &Submission<'_>,
+        object: &Value<'_>,
+        finding: &mut Finding,
+        files: &[&Path],
+    ) {
+        if self.enforcement.has_exceptions_for_files() {
+            let route = self.route(submission.submitter, object);
+            self.enforcement.except_in_files(&route.request(submission, object), finding, files);
+        }
     }
 
     /// For a partial object: the faults that lie in one value, whatever the rest turns out to be.

@@ -23,4 +23,5 @@ pub use enforcement::{Enforcement, Exception, Mode, ModeEntry, Patterns};
 pub use manifest::{Submission, Submitter};
 pub use policies::Policies;
 pub use rule_set::{AttachedSchema, Mutation, RuleSet, builtin_rules};
+pub use secrets::mask_copied;
 pub use verdict::Verdict;

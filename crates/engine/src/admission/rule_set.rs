@@ -55,6 +55,7 @@ pub fn builtin_rules() -> impl Iterator<Item = &'static Rule> {
         apiserver::RULES,
         schema::rules::RULES,
         limits::RULES,
+        crate::offline::RULES,
     ];
     lists.into_iter().flatten().copied().chain(pod_security::rules()).chain(porteiro_packs::rules())
 }
@@ -62,7 +63,7 @@ pub fn builtin_rules() -> impl Iterator<Item = &'static Rule> {
 impl RuleSet {
     /// Judges an object that the API server has defaulted and validated.
     pub fn validate(&self, request: &Request<'_>, context: &dyn Context) -> Verdict {
-        let resource = self.catalog.by_resource(request.resource);
+        let resource = self.catalog.by_request(request);
         let mut findings = Findings::default();
         self.check_kind_and_schema(resource, request, &mut findings);
         self.check_requirements(resource, request, context, &mut findings);
@@ -71,7 +72,7 @@ impl RuleSet {
 
     /// Fills in defaults and runs the mutating policies.
     pub fn mutate<'r>(&self, request: &Request<'r>, context: &dyn Context) -> Mutation<'r> {
-        let resource = self.catalog.by_resource(request.resource);
+        let resource = self.catalog.by_request(request);
         let mut findings = Findings::default();
         let defaulted = self.fill_defaults(resource, request, &mut findings);
         let mutated =

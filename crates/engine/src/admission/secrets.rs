@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use porteiro_core::value::Value;
 use porteiro_core::{Finding, Request, secrets};
 
 const WITHHELD: &str = "the rule's message is withheld, because it may show a secret; see the rule itself";
@@ -15,4 +16,12 @@ pub fn mask(request: &Request<'_>, findings: &mut [Finding]) {
             finding.message = WITHHELD.to_owned();
         }
     }
+}
+
+/// For a rendered object into any of whose fields one of `copied` may have gone.
+pub fn mask_copied(object: &Value<'_>, finding: &mut Finding, copied: &[String]) {
+    if finding.rule.traits().has_user_written_messages {
+        finding.message = WITHHELD.to_owned();
+    }
+    secrets::mask_every_value(object, finding, copied);
 }

@@ -13,10 +13,17 @@ use crate::objects::read_objects;
 impl Sources {
     /// File names and texts. `config.yaml` is the first, and names the others.
     pub fn bundle(&self) -> Result<Vec<(&'static str, String)>, ConfigError> {
-        let stored = self.read_config()?;
+        let (stored, _) = self.read_config()?;
+        if let Some(folder) = self.schema_folders(&stored).first() {
+            return Err(ConfigError(vec![format!(
+                "{}: a folder of schemas cannot go into a ConfigMap; give the CRDs with --crds, or use `porteiro catalog import`",
+                folder.display()
+            )]));
+        }
         let content = &stored.content;
         let mut config =
             if self.config.is_some() { stored.source.value.clone() } else { Value::from([("version", 1.into())]) };
+        config.remove("check");
         let mut files = Vec::new();
 
         for (key, file, inputs) in [
@@ -70,6 +77,11 @@ impl Sources {
                 "modes",
                 Value::from([("rules", vec![catalog::UNLISTED.id].into()), ("mode", mode.as_str().into())]),
             );
+        }
+        if self.unknown_kinds.is_some()
+            && let Some(catalog) = config.get_mut("catalog")
+        {
+            catalog.remove("unknownKinds");
         }
         if let Some(level) = self.pod_security
             && let Some(settings) = config.or_insert("podSecurity", Value::empty_map)

@@ -6,7 +6,7 @@ use porteiro_kubernetes::catalog::{Catalog, CatalogFile, KindPattern, Resource};
 use porteiro_packs::{self as packs, Packs};
 
 use super::sources::combined;
-use super::{Config, ConfigError, Sources, Stored};
+use super::{Config, ConfigError, Sources, Stored, schema_folders};
 use crate::objects::read_objects;
 
 impl Sources {
@@ -22,6 +22,9 @@ impl Sources {
         let starts_empty = config.embedded == Some(false) || self.catalog.is_some();
         catalog.set_accepted(false, |resource| starts_empty || is_off(resource.source));
 
+        for folder in self.schema_folders(stored) {
+            schema_folders::add_to(&mut catalog, &folder)?;
+        }
         for input in combined(stored, &config.files, self.catalog.as_slice()) {
             let file = Stored::<CatalogFile>::read(&input)?;
             for (at, entry) in file.content.resources.iter().enumerate() {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use porteiro_core::value::FieldPath;
-use porteiro_input::{Input, Located, ReadError, read_document};
+use porteiro_input::{FilePatterns, Input, Located, ReadError, read_document};
 use porteiro_kubernetes::schema::{JsonSchema, Violation, without_nulls};
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -78,8 +78,23 @@ impl<T> Stored<T> {
     }
 
     /// A path that the file gives, which is relative to it.
+    pub fn path(&self, path: &Path) -> PathBuf {
+        self.folder.join(path)
+    }
+
     pub fn resolve(&self, path: &Path) -> Input {
-        Input::path(self.folder.join(path))
+        Input::path(self.path(path))
+    }
+
+    /// The canonical path of the folder that holds the file.
+    pub fn real_folder(&self) -> PathBuf {
+        self.folder.join(".").canonicalize().unwrap_or_default()
+    }
+
+    /// The patterns that the file has at `key`.
+    pub fn file_patterns(&self, key: &FieldPath, patterns: &[String]) -> Result<FilePatterns, ConfigError> {
+        FilePatterns::new(&self.real_folder(), patterns.iter().map(String::as_str))
+            .map_err(|message| self.error(key, &format!("{message}; write the pattern as in .gitignore")))
     }
 
     pub fn error(&self, path: &FieldPath, message: &str) -> ConfigError {

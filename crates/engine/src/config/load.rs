@@ -1,11 +1,13 @@
 //! Reads every source and builds the rule set.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use porteiro_core::syntax::text::one_of;
 use porteiro_core::value::FieldPath;
 use porteiro_core::{KnownObject, PolicySet};
 use porteiro_input::Located;
+use porteiro_kubernetes::Platform;
 use porteiro_kubernetes::catalog::{Resource, UNLISTED};
 use porteiro_kubernetes::pod_security::Settings;
 use porteiro_packs::{self as packs, Packs};
@@ -14,7 +16,7 @@ use super::catalog::is_crd;
 use super::policies::{Compiled, languages};
 use super::sources::combined;
 use super::{Config, ConfigError, Sources, Stored, rules};
-use crate::admission::{Enforcement, ModeEntry, Patterns, RuleSet, Submitter};
+use crate::admission::{Enforcement, Mode, ModeEntry, Patterns, RuleSet, Submitter};
 use crate::objects::read_objects;
 
 pub struct Loaded {
@@ -44,25 +46,54 @@ impl Sources {
 
     /// With more kinds, from CRDs among the files being checked.
     pub fn load_with(&self, more_kinds: Vec<Resource>) -> Result<Loaded, ConfigError> {
-        let stored = self.read_config()?;
+        self.prepare()?.load_with(more_kinds)
+    }
+
+    pub fn prepare(&self) -> Result<Prepared<'_>, ConfigError> {
+        let (config, warnings) = self.read_config()?;
+        let packs = enabled_packs(&config)?;
+        let context = read_objects(&combined(&config, &config.content.context, &self.context))?;
+        Ok(Prepared { sources: self, config, context, packs, warnings })
+    }
+}
+
+/// The first half of a load. `check` needs it to find and render its files, whose CRDs go into the second half.
+pub struct Prepared<'s> {
+    sources: &'s Sources,
+    pub config: Stored<Config>,
+    pub context: Vec<Located>,
+    packs: Packs,
+    warnings: Vec<String>,
+}
+
+impl Prepared<'_> {
+    pub fn platform(&self) -> Platform {
+        self.sources.platform
+    }
+
+    pub fn schema_folders(&self) -> Vec<PathBuf> {
+        self.sources.schema_folders(&self.config)
+    }
+
+    pub fn load_with(self, more_kinds: Vec<Resource>) -> Result<Loaded, ConfigError> {
+        let Prepared { sources, config: stored, context, packs, mut warnings } = self;
         let config = &stored.content;
-        let packs = enabled_packs(&stored)?;
-        let context = read_objects(&combined(&stored, &config.context, &self.context))?;
         // A CRD that exists already defines its kind, and gives params of that kind their defaults.
         let existing = context.iter().filter(|object| is_crd(object)).flat_map(|crd| Resource::from_crd(&crd.value));
-        let catalog = Arc::new(self.build_catalog(&stored, &packs, existing.chain(more_kinds).collect())?);
+        let catalog = Arc::new(sources.build_catalog(&stored, &packs, existing.chain(more_kinds).collect())?);
 
-        let languages = languages(self.platform, &catalog);
-        let Compiled { policies, errors, mut warnings } = self.compile_policies(&stored, &languages)?;
-        if !errors.is_empty() && !self.skips_broken_policies {
+        let languages = languages(sources.platform, &catalog);
+        let Compiled { policies, errors, warnings: of_policies } = sources.compile_policies(&stored, &languages)?;
+        warnings.extend(of_policies);
+        if !errors.is_empty() && !sources.skips_broken_policies {
             return Err(ConfigError(errors));
         }
         let mut rules = RuleSet {
-            platform: self.platform,
+            platform: sources.platform,
             schemas: rules::schemas(&stored, &catalog)?,
             defaults: rules::defaults(&stored, &catalog)?,
             pod_security: Settings {
-                default: self.pod_security.unwrap_or(config.pod_security.default),
+                default: sources.pod_security.unwrap_or(config.pod_security.default),
                 floor: config.pod_security.floor,
             },
             reads_managed_fields: !config.schemas.is_empty() || policies.reads_managed_fields(),
@@ -72,11 +103,11 @@ impl Sources {
             enforcement: Enforcement::default(),
         };
         rules.enforcement = rules::enforcement(&stored, &rules, &languages, &mut warnings)?;
-        if let Some(mode) = self.unknown_kinds {
+        if let Some(mode) = sources.unknown_kinds.or(config.catalog.unknown_kinds.map(Mode::from)) {
             let unlisted = Patterns(vec![UNLISTED.id.to_owned()]);
             rules.enforcement.modes.push(ModeEntry { rules: unlisted, namespaces: Patterns::default(), mode });
         }
-        rules.enforcement.ceiling = self.mode;
+        rules.enforcement.ceiling = sources.mode.or(config.mode);
         Ok(Loaded { rules, context, warnings, skipped: errors })
     }
 }

@@ -3,17 +3,21 @@
 mod bundle;
 mod catalog;
 mod document;
+mod found;
 mod load;
 mod model;
 mod not_run;
 mod policies;
 mod rules;
+mod schema_folders;
 mod sources;
 #[cfg(test)]
 mod tests;
 
 pub use catalog::read_crds;
 pub use document::{ConfigError, Stored};
-pub use load::Loaded;
-pub use model::{Config, InlineOrPath};
+pub use found::{CONFIG_FILE, find_config};
+pub use load::{Loaded, Prepared};
+pub use model::{CheckConfig, Config, InlineOrPath};
+pub use schema_folders::schema_file;
 pub use sources::Sources;

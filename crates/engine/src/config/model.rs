@@ -1,14 +1,16 @@
 //! The configuration file. Its JSON Schema, `docs/config.schema.json`, is generated from these types.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use porteiro_core::Severity;
+use porteiro_core::value::FieldPath;
 use porteiro_kubernetes::catalog::Entry;
 use porteiro_kubernetes::pod_security::Level;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::admission::{ModeEntry, Patterns, Target};
+use crate::admission::{Mode, ModeEntry, Patterns, Target};
 
 /// porteiro's configuration. Paths are relative to this file.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -19,6 +21,7 @@ pub struct Config {
     #[schemars(extend("const" = 1))]
     #[serde(rename = "version")]
     _version: u32,
+    pub check: CheckConfig,
     pub catalog: CatalogConfig,
     /// `false` switches a pack's kinds and rules off.
     pub packs: BTreeMap<String, bool>,
@@ -33,11 +36,101 @@ pub struct Config {
     pub defaults: Vec<DefaultConfig>,
     /// For each finding, the last entry that matches decides.
     pub modes: Vec<ModeEntry>,
+    /// The highest severity that a finding can have, whatever `modes` says.
+    #[schemars(with = "Option<String>", extend("enum" = ["audit", "warn", "deny"]))]
+    pub mode: Option<Severity>,
     pub exceptions: Vec<ExceptionConfig>,
 }
 
+impl Config {
+    /// The files and folders that rules are loaded from, each after its key.
+    pub(super) fn rule_paths(&self) -> Vec<(FieldPath, &Path)> {
+        let lists = [
+            (&["policies"][..], &self.policies),
+            (&["context"], &self.context),
+            (&["catalog", "files"], &self.catalog.files),
+            (&["catalog", "crds"], &self.catalog.crds),
+            (&["catalog", "schemas"], &self.catalog.schemas),
+        ];
+        let mut paths = Vec::new();
+        for (key, list) in lists {
+            paths.extend(list.iter().enumerate().map(|(at, path)| (FieldPath::of(key).index(at), path.as_path())));
+        }
+        for (at, attached) in self.schemas.iter().enumerate() {
+            if let InlineOrPath::Path(path) = &attached.schema {
+                paths.push((FieldPath::of(&["schemas"]).index(at).field("schema"), path));
+            }
+        }
+        paths
+    }
+
+    /// Those, and the ones that only `check` uses.
+    pub(super) fn paths(&self) -> Vec<(FieldPath, &Path)> {
+        let mut paths = self.rule_paths();
+        for (key, path) in [("baseline", &self.check.baseline), ("chartCache", &self.check.chart_cache)] {
+            paths.extend(path.as_deref().map(|path| (FieldPath::of(&["check", key]), path)));
+        }
+        paths
+    }
+}
+
+/// For `check` and `mutate`. Each key does what the flag of that name does.
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", default)]
+pub struct CheckConfig {
+    /// Judge what Kustomize and Helm produce.
+    pub render: bool,
+    /// Files and folders to leave out, written as in `.gitignore`.
+    pub exclude: Vec<String>,
+    /// Skip a named file that is not a manifest.
+    pub skip_non_manifests: bool,
+    /// The namespace of objects that name none.
+    pub namespace: Option<String>,
+    /// The user whom policies and exceptions see.
+    #[serde(rename = "as")]
+    pub user: Option<String>,
+    /// That user's groups.
+    #[serde(rename = "asGroups")]
+    pub groups: Vec<String>,
+    /// Exit with 1 for warnings too.
+    pub strict: bool,
+    /// Fail only on findings that are not in this file.
+    pub baseline: Option<PathBuf>,
+    /// The time limit for each run of Kustomize or Helm, such as `2m`.
+    pub render_timeout: Option<String>,
+    /// A folder of packaged charts.
+    pub chart_cache: Option<PathBuf>,
+    /// What charts also find in `.Capabilities.APIVersions`.
+    #[schemars(inner(pattern(r"^[A-Za-z0-9][-./A-Za-z0-9]*$")))]
+    pub helm_api_versions: Vec<String>,
+    /// Download charts and remote bases. Only in a file that is named with `--config`.
+    pub allow_downloads: bool,
+    /// The path of the program. Only in a file that is named with `--config`.
+    pub kustomize: Option<PathBuf>,
+    /// The path of the program. Only in a file that is named with `--config`.
+    pub helm: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UnknownKinds {
+    Deny,
+    Warn,
+    Ignore,
+}
+
+impl From<UnknownKinds> for Mode {
+    fn from(action: UnknownKinds) -> Mode {
+        match action {
+            UnknownKinds::Deny => Mode::Deny,
+            UnknownKinds::Warn => Mode::Warn,
+            UnknownKinds::Ignore => Mode::Off,
+        }
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct CatalogConfig {
     /// `false` starts from an empty list. The embedded schemas still serve the kinds that are added by name.
     pub embedded: Option<bool>,
@@ -47,11 +140,16 @@ pub struct CatalogConfig {
     /// Files and folders of CRDs.
     #[serde(default)]
     pub crds: Vec<PathBuf>,
+    /// Folders of JSON Schemas, as `GROUP/KIND_VERSION.json` in lower case.
+    #[serde(default)]
+    pub schemas: Vec<PathBuf>,
     #[serde(default)]
     pub add: Vec<Entry>,
     /// Kinds or resource names.
     #[serde(default)]
     pub remove: Vec<String>,
+    /// What to do with a kind that is not in the catalog.
+    pub unknown_kinds: Option<UnknownKinds>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -124,12 +222,15 @@ pub struct ExceptionConfig {
     pub users: Patterns,
     #[serde(default)]
     pub groups: Patterns,
+    /// Written as in `.gitignore`. Such an exception holds only in `check`.
+    #[serde(default)]
+    pub files: Vec<String>,
     #[serde(default)]
     pub kinds: Vec<String>,
-    /// Only together with `namespaces`, `users` or `groups`.
+    /// Only together with `namespaces`, `users`, `groups` or `files`.
     #[serde(default)]
     pub names: Patterns,
-    /// Only together with `namespaces`, `users` or `groups`.
+    /// Only together with `namespaces`, `users`, `groups` or `files`.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
 }

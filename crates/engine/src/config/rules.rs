@@ -126,13 +126,15 @@ fn exception(
     catalog: &Catalog,
     warnings: &mut Vec<String>,
 ) -> Result<Exception, ConfigError> {
-    if [&config.namespaces, &config.users, &config.groups].into_iter().all(Patterns::is_empty) {
+    if [&config.namespaces, &config.users, &config.groups].into_iter().all(Patterns::is_empty)
+        && config.files.is_empty()
+    {
         let (field, message) = match (config.names.is_empty(), config.labels.is_empty()) {
             (true, true) => {
-                ("rules", "this would except everyone everywhere; add namespaces, users or groups, or use modes")
+                ("rules", "this would except everyone everywhere; add namespaces, users, groups or files, or use modes")
             }
-            (false, _) => ("names", "any tenant can choose this name; add namespaces, users or groups"),
-            (_, false) => ("labels", "any tenant can set these labels; add namespaces, users or groups"),
+            (false, _) => ("names", "any tenant can choose this name; add namespaces, users, groups or files"),
+            (_, false) => ("labels", "any tenant can set these labels; add namespaces, users, groups or files"),
         };
         return Err(item.error(field, message));
     }
@@ -157,6 +159,9 @@ fn exception(
         labels: config.labels.clone().into_iter().collect(),
         users: config.users.clone(),
         groups: config.groups.clone(),
+        files: (!config.files.is_empty())
+            .then(|| item.stored.file_patterns(&item.path.clone().field("files"), &config.files))
+            .transpose()?,
         reason: config.reason.clone(),
         expires,
     })

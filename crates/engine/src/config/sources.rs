@@ -8,7 +8,7 @@ use porteiro_kubernetes::Platform;
 use porteiro_kubernetes::pod_security::Level;
 use porteiro_kubernetes::schema::without_nulls;
 
-use super::{Config, ConfigError, InlineOrPath, Stored};
+use super::{Config, ConfigError, Stored, found};
 use crate::admission::Mode;
 
 /// Lists are added to those of the configuration. Single values replace what it says.
@@ -16,10 +16,14 @@ use crate::admission::Mode;
 pub struct Sources {
     pub platform: Platform,
     pub config: Option<Input>,
+    /// Whether `config` was found in the repository, and not named by the user.
+    pub is_config_found: bool,
     pub policies: Vec<Input>,
     /// Names of policies of the starter library.
     pub library: Vec<String>,
     pub crds: Vec<Input>,
+    /// Folders of JSON Schemas.
+    pub schemas: Vec<PathBuf>,
     /// A catalog file, which takes the place of the embedded list.
     pub catalog: Option<Input>,
     /// Objects that exist already. They are read, not judged.
@@ -40,6 +44,7 @@ impl Sources {
         let lists = [&self.policies, &self.crds, &self.context];
         let given = lists.into_iter().flatten().chain(&self.config).chain(&self.catalog);
         let mut paths: Vec<PathBuf> = given.filter_map(Input::as_path).map(PathBuf::from).collect();
+        paths.extend(self.schemas.iter().cloned());
         paths.extend(self.paths_in_config().unwrap_or_default());
         paths
     }
@@ -50,16 +55,24 @@ impl Sources {
         // To read a pipe here would take its text from the load.
         let folder = input.as_path().filter(|path| path.is_file())?.parent()?;
         let config: Config = serde_json::from_value(without_nulls(&read_document(input).ok()?.value)).ok()?;
-        let schemas = config.schemas.iter().filter_map(|attached| match &attached.schema {
-            InlineOrPath::Path(path) => Some(path),
-            InlineOrPath::Inline(_) => None,
-        });
-        let lists = [&config.policies, &config.context, &config.catalog.files, &config.catalog.crds];
-        Some(lists.into_iter().flatten().chain(schemas).map(|path| folder.join(path)).collect())
+        Some(config.rule_paths().into_iter().map(|(_, path)| folder.join(path)).collect())
     }
 
-    pub(super) fn read_config(&self) -> Result<Stored<Config>, ConfigError> {
-        self.config.as_ref().map_or_else(|| Ok(Stored::absent()), Stored::read)
+    /// With its warnings.
+    pub(super) fn read_config(&self) -> Result<(Stored<Config>, Vec<String>), ConfigError> {
+        let Some(input) = &self.config else { return Ok((Stored::absent(), Vec::new())) };
+        let Some(path) = input.as_path().filter(|_| self.is_config_found) else {
+            return Ok((Stored::read(input)?, Vec::new()));
+        };
+        found::require_plain_file(path)?;
+        let mut stored = Stored::read(input)?;
+        let warnings = found::distrust(&mut stored)?;
+        Ok((stored, warnings))
+    }
+
+    pub(super) fn schema_folders(&self, stored: &Stored<Config>) -> Vec<PathBuf> {
+        let configured = stored.content.catalog.schemas.iter().map(|folder| stored.path(folder));
+        configured.chain(self.schemas.iter().cloned()).collect()
     }
 }
 

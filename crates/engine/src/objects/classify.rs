@@ -101,7 +101,7 @@ fn other_purpose(value: &Value<'_>) -> Option<&'static str> {
         _ if kind.group == "kustomize.config.k8s.io"
             || (kind.name == "Kustomization" && !has("apiVersion") && !has("spec")) =>
         {
-            "this is Kustomize's own file; check what it builds, as in `kustomize build | porteiro check -`"
+            "this is Kustomize's own file; use --render to check what it builds"
         }
         _ if api_version == "builtin"
             || kind.group.ends_with(".config.k8s.io")

@@ -7,7 +7,7 @@ use porteiro_input::{Layout, Source};
 use super::foreign::with_unknowns;
 
 pub const TEMPLATE: &str =
-    "this is an unrendered template; check what it renders to, as in `helm template CHART | porteiro check -`";
+    "this is an unrendered template; use --render for a chart, or pipe what it renders to into `porteiro check -`";
 
 /// What follows `#@` in ytt's annotations and statements: <https://carvel.dev/ytt/docs/latest/lang/>.
 const YTT_WORDS: [&str; 4] = ["load(", "overlay/", "data/", "yaml/"];

@@ -1,33 +1,49 @@
 //! The engine run over files, for `check` and `mutate`.
 //!
 //! There are two passes, so that no more than a batch of files is ever held. The first, [`Survey`], keeps only
-//! CRDs and what rules across objects look at. The second, [`Run`], judges.
+//! CRDs and what rules across objects look at. The second, [`Run`], judges. With rendering, the builds come before
+//! both, and their objects stand in for the files that went into them.
 
-mod judge;
+mod duplicates;
+mod files;
 mod reader;
+mod rendered;
+mod repeats;
+mod rules;
 mod survey;
+mod viewpoint;
+mod written;
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use porteiro_core::value::Value;
-use porteiro_core::{Concern, Known, Origin, RuleId, Severity, TypeName};
-use porteiro_input::{Kustomizations, Source};
+use porteiro_core::{Known, RuleResult, TypeName};
+use porteiro_input::ReadError;
+use porteiro_kubernetes::catalog::Resource;
+use rayon::prelude::*;
 
-use self::reader::Screen;
-pub use self::reader::{Event, Found};
+use self::duplicates::{Definition, Definitions};
+pub use self::files::Files;
+pub use self::reader::Event;
+pub(crate) use self::rules::RULES;
 pub use self::survey::Survey;
-use crate::admission::{Submission, Submitter};
+use crate::admission::{RuleSet, Submitter, Verdict};
 use crate::config::Loaded;
-use crate::objects::Subject;
+use crate::report::{Baseline, ObjectReport};
 
 pub struct Run {
     loaded: Arc<Loaded>,
     known: Known,
     submitter: Submitter,
     now: Timestamp,
-    sources: Vec<Source>,
-    kustomizations: Kustomizations,
+    files: Files,
+}
+
+/// One object's own verdict, before it is compared with the others'.
+struct Judged {
+    report: ObjectReport,
+    definition: Option<Definition>,
 }
 
 impl Run {
@@ -38,49 +54,93 @@ impl Run {
             (namespace, object)
         });
         let known = Known::over(among_inputs, loaded.context(&submitter));
-        Run { loaded, known, submitter, now, sources: survey.sources, kustomizations: survey.kustomizations }
+        Run { loaded, known, submitter, now, files: survey.files }
     }
 
-    pub fn files(&self) -> usize {
-        self.sources.len()
+    pub fn files(&self) -> &Files {
+        &self.files
     }
 
-    /// The second pass. `work` runs on many items at once; `sink` gets the results in the files' order.
-    pub fn each<T: Send, E>(
+    pub fn rules(&self) -> &RuleSet {
+        &self.loaded.rules
+    }
+
+    /// Judges everything. `sink` gets the files' objects in their order, and then those of the builds.
+    pub fn check<E>(
         &self,
-        work: impl Fn(&Found<'_>, Value<'_>) -> T + Sync,
-        sink: impl FnMut(Event<T>) -> Result<(), E>,
+        mut baseline: Option<&mut Baseline>,
+        mut sink: impl FnMut(Event<ObjectReport>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let screen = Screen { kustomizations: &self.kustomizations, is_refused: &|object| self.is_refused(object) };
-        reader::each(&self.sources, screen, |_| true, work, sink)
-    }
-
-    /// Whether the API server itself would refuse the object, whatever the policies and modes are.
-    fn is_refused(&self, object: &Value<'_>) -> bool {
-        let rules = &self.loaded.rules;
-        if rules.catalog.by_kind(TypeName::of(object)).is_none() {
-            // With no schema to go by, only what every kind has can be told to be wrong.
-            let identity = [object.get("apiVersion"), object.get("kind"), object.at(&["metadata", "name"])];
-            return identity.iter().any(|part| part.as_str().is_none_or(|text| text.contains("{{")));
-        }
-        let verdict = rules.admit(&Submission::create(&self.submitter, self.now), object.borrowed(), &self.known);
-        verdict.findings.iter().any(|finding| match finding.rule {
-            RuleId::Builtin(rule) => {
-                rule.severity == Severity::Deny && matches!(rule.traits.concern, Concern::Shape | Concern::Validity)
+        let mut settle = |judged: Judged, definitions: &mut Definitions| {
+            let mut report = self.report_duplicate(judged, definitions);
+            if let Some(baseline) = &mut baseline {
+                baseline.absorb(&mut report);
             }
-            _ => false,
-        })
+            report.recount_policies();
+            report
+        };
+        let mut definitions = Definitions::default();
+        self.each_written(
+            |found, value| self.check_written(found, value),
+            |event| {
+                if matches!(event, Event::FileDone(_)) {
+                    definitions.end_file();
+                }
+                sink(event.map(|judged| settle(judged, &mut definitions)))
+            },
+        )?;
+
+        let mut builds = Vec::new();
+        for judged in self.each_rendered(|build, object, value| self.check_rendered(build, object, value)) {
+            let (mut reports, mut definitions) = (Vec::new(), Definitions::default());
+            for outcome in judged {
+                match outcome {
+                    Ok(judged) => reports.push(settle(judged, &mut definitions)),
+                    Err(error) => sink(Event::Error(error))?,
+                }
+            }
+            builds.push(reports);
+        }
+        repeats::merge(&mut builds);
+        builds.into_iter().flatten().try_for_each(|report| sink(Event::Item(report)))?;
+        self.rules()
+            .catalog
+            .unreadable_schemas()
+            .try_for_each(|error| sink(Event::Error(ReadError::new(&error.file, &error.cause))))
     }
 
-    fn submission<'s>(&'s self, found: &'s Found<'_>) -> Submission<'s> {
-        let is_patch = self.kustomizations.is_patch(found.source);
-        let origin = if is_patch || *found.subject == Subject::Partial { Origin::Partial } else { Origin::File };
-        Submission {
-            origin,
-            is_patch,
-            place: &found.source.name,
-            duplicate_keys: &found.duplicate_keys,
-            ..Submission::create(&self.submitter, self.now)
-        }
+    /// Mutates every manifest. `write` runs on many at once; `sink` gets its texts in the order of [`Run::check`].
+    pub fn mutate<E>(
+        &self,
+        server_defaults: bool,
+        write: impl Fn(&Value<'_>) -> String + Sync,
+        mut sink: impl FnMut(Event<(String, ObjectReport)>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.each_written(
+            |found, value| self.mutate_written(found, &value, server_defaults, &write),
+            |event| match event {
+                Event::Item(None) => Ok(()),
+                Event::Item(Some(item)) => sink(Event::Item(item)),
+                Event::Error(error) => sink(Event::Error(error)),
+                Event::FileDone(skipped) => sink(Event::FileDone(skipped)),
+            },
+        )?;
+        let builds = self
+            .each_rendered(|build, object, value| self.mutate_rendered(build, object, &value, server_defaults, &write));
+        builds.into_iter().flatten().try_for_each(|outcome| sink(outcome.map_or_else(Event::Error, Event::Item)))
     }
+
+    /// What will be deployed and could not be rendered, each as a report with one note.
+    pub fn gaps(&self) -> Vec<ObjectReport> {
+        self.files.gaps().par_iter().map(|gap| self.report_gap(gap)).collect()
+    }
+
+    fn resource_of(&self, object: &Value<'_>) -> Option<&Resource> {
+        self.rules().catalog.by_kind(TypeName::of(object))
+    }
+}
+
+/// Each policy that applied starts as passed. [`ObjectReport::recount_policies`] sets the others' results.
+fn passed_policies(verdict: &Verdict) -> std::collections::BTreeMap<String, RuleResult> {
+    verdict.policies.iter().map(|rule| (rule.to_string(), RuleResult::Pass)).collect()
 }

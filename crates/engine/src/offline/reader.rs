@@ -11,6 +11,7 @@ const BATCH_BYTES: u64 = 4 << 20;
 const BATCH_FILES: usize = 512;
 
 const LOCAL_CONFIG: &str = "it is marked local-config, so Kustomize or kpt never sends it to a cluster";
+const GENERATOR_INPUT: &str = "a kustomization makes a ConfigMap or a Secret of its text";
 
 /// What decides whether a manifest never reaches a cluster, and so is skipped.
 #[derive(Clone, Copy)]
@@ -28,6 +29,8 @@ pub struct Found<'f> {
     pub base: &'f FieldPath,
     pub start: Position,
     pub duplicate_keys: Vec<FieldPath>,
+    /// A condition may leave it out.
+    pub is_template: bool,
 }
 
 pub enum Event<T> {
@@ -35,6 +38,16 @@ pub enum Event<T> {
     Error(ReadError),
     /// A file's end, with the cause if all or part of it was skipped.
     FileDone(Option<ReadError>),
+}
+
+impl<T> Event<T> {
+    pub(super) fn map<U>(self, change: impl FnOnce(T) -> U) -> Event<U> {
+        match self {
+            Event::Item(item) => Event::Item(change(item)),
+            Event::Error(error) => Event::Error(error),
+            Event::FileDone(skipped) => Event::FileDone(skipped),
+        }
+    }
 }
 
 enum Outcome<T> {
@@ -101,6 +114,9 @@ fn read_file<T: Send>(
     wanted: &(impl Fn(&str) -> bool + Sync),
     work: &(impl Fn(&Found<'_>, Value<'_>) -> T + Sync),
 ) -> Vec<Outcome<T>> {
+    if !source.is_named && screen.kustomizations.is_data(source) {
+        return vec![Outcome::NotManifest(Position::START, GENERATOR_INPUT)];
+    }
     let text = match source.read() {
         Ok(text) if wanted(&text) => text,
         Ok(_) => return Vec::new(),
@@ -181,6 +197,7 @@ fn read_document<T: Send>(
                 .iter()
                 .filter_map(|path| Some(FieldPath(path.0.strip_prefix(&item.base.0[..])?.to_vec())))
                 .collect(),
+            is_template: template.is_some(),
         };
         Outcome::Item(work(&found, item.value))
     });

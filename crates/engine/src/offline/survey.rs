@@ -1,24 +1,25 @@
-//! The first pass over files: the kinds that CRDs define, and the objects that other objects' rules look at.
+//! The first pass: the kinds that CRDs define, and the objects that other objects' rules look at.
 
 use std::convert::Infallible;
 
 use memchr::memmem::Finder;
 use porteiro_core::value::Value;
 use porteiro_core::{KnownObject, Lookup, TypeName};
-use porteiro_input::{Kustomizations, Source};
+use porteiro_input::kustomize::set_namespace;
 use porteiro_kubernetes::catalog::Resource;
 use porteiro_packs::Packs;
+use rayon::prelude::*;
 
-use super::reader::{self, Screen};
-use super::{Event, Found};
+use super::reader::{self, Found, Screen};
+use super::{Event, Files, rendered};
 use crate::objects::{Subject, Template};
 
 pub struct Survey {
     /// The kinds that the CRDs among the files define.
     pub crd_kinds: Vec<Resource>,
+    /// In the order of their places.
     pub(super) objects: Vec<KnownObject>,
-    pub(super) sources: Vec<Source>,
-    pub(super) kustomizations: Kustomizations,
+    pub(super) files: Files,
 }
 
 enum Kept {
@@ -26,43 +27,88 @@ enum Kept {
     Object(KnownObject),
 }
 
+struct Wanted {
+    crds: Lookup,
+    /// With the CRDs.
+    all: Vec<Lookup>,
+}
+
 impl Survey {
-    pub fn of(sources: Vec<Source>) -> Survey {
-        let kustomizations = Kustomizations::around(&sources);
+    pub fn of(files: Files) -> Survey {
         // Policies are loaded after this pass, since they need its CRDs, so their lookups come only from `--context`.
         let crds = Lookup::optional("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        let wanted: Vec<Lookup> =
-            Packs::default().lookups().chain([crds.clone(), Lookup::optional("v1", "Namespace")]).collect();
-        // Parsing is most of the cost, and a chunk that does not spell a kind out cannot be of it.
-        let finders: Vec<Finder<'_>> = wanted.iter().map(|lookup| Finder::new(&lookup.kind)).collect();
-        let may_matter = |text: &str| finders.iter().any(|finder| finder.find(text.as_bytes()).is_some());
-        let keep = |found: &Found<'_>, value: Value<'_>| {
-            let kind = TypeName::of(&value);
-            let is_whole = *found.subject == Subject::Manifest && !kustomizations.is_patch(found.source);
-            if !is_whole || !wanted.iter().any(|lookup| lookup.is_of(kind)) {
-                None
-            } else if crds.is_of(kind) {
-                Some(Kept::Kinds(Resource::from_crd(&value)))
-            } else {
-                Some(Kept::Object(KnownObject { value: value.to_static(), place: found.source.name.clone() }))
+        let packs = Packs::default();
+        let all = packs.lookups_in_files().chain([crds.clone(), Lookup::optional("v1", "Namespace")]);
+        let wanted = Wanted { all: all.collect(), crds };
+
+        let (mut crd_kinds, mut objects) = (Vec::new(), Vec::new());
+        for kept in wanted.in_files(&files).into_iter().chain(wanted.in_builds(&files)) {
+            match kept {
+                Kept::Kinds(kinds) => crd_kinds.extend(kinds),
+                Kept::Object(object) => objects.push(object),
             }
+        }
+        objects.sort_by(|one, other| one.place.cmp(&other.place));
+        Survey { crd_kinds, objects, files }
+    }
+}
+
+impl Wanted {
+    fn keep(&self, value: &Value<'_>, place: impl FnOnce() -> String) -> Option<Kept> {
+        let kind = TypeName::of(value);
+        if self.crds.is_of(kind) {
+            return Some(Kept::Kinds(Resource::from_crd(value)));
+        }
+        let is_wanted = self.all.iter().any(|lookup| lookup.is_of(kind));
+        is_wanted.then(|| Kept::Object(KnownObject { value: value.to_static(), place: place() }))
+    }
+
+    fn in_files(&self, files: &Files) -> Vec<Kept> {
+        let kustomizations = &files.kustomizations;
+        // Parsing is most of the cost, and a chunk that does not spell a kind out cannot be of it.
+        let finders: Vec<Finder<'_>> = self.all.iter().map(|lookup| Finder::new(&lookup.kind)).collect();
+        let may_matter = |text: &str| finders.iter().any(|finder| finder.find(text.as_bytes()).is_some());
+        let keep = |found: &Found<'_>, mut value: Value<'_>| {
+            if *found.subject != Subject::Manifest || kustomizations.is_patch(found.source) {
+                return Vec::new();
+            }
+            let (place, namespaces) = (|| found.source.name.clone(), kustomizations.namespaces(found.source));
+            if namespaces.is_empty() || self.crds.is_of(TypeName::of(&value)) {
+                return self.keep(&value, place).into_iter().collect();
+            }
+            // Each overlay makes its own copy, and one with no namespace leaves the object where it is.
+            let mut copies: Vec<Kept> = self.keep(&value, place).into_iter().collect();
+            for namespace in namespaces {
+                if value.at(&["metadata", "namespace"]).text() != namespace {
+                    set_namespace(&mut value, namespace, true);
+                    copies.extend(self.keep(&value, place));
+                }
+            }
+            copies
         };
-        let mut crd_kinds = Vec::new();
-        let mut objects = Vec::new();
         // The rules are not loaded yet, but a template is of use to others only if its name is known.
         let is_nameless = |object: &Value<'_>| {
             object.at(&["metadata", "name"]).text().is_empty() || Template::of_object(object).is_some()
         };
-        let screen = Screen { kustomizations: &kustomizations, is_refused: &is_nameless };
-        let Ok(()) = reader::each(&sources, screen, may_matter, keep, |event| {
-            match event {
-                Event::Item(Some(Kept::Kinds(kinds))) => crd_kinds.extend(kinds),
-                Event::Item(Some(Kept::Object(object))) => objects.push(object),
-                // The second pass reports errors.
-                Event::Item(None) | Event::Error(_) | Event::FileDone(_) => {}
+        let mut kept = Vec::new();
+        let screen = Screen { kustomizations, is_refused: &is_nameless };
+        let Ok(()) = reader::each(&files.sources, screen, may_matter, keep, |event| {
+            // The second pass reports errors.
+            if let Event::Item(copies) = event {
+                kept.extend(copies);
             }
             Ok::<(), Infallible>(())
         });
-        Survey { crd_kinds, objects, sources, kustomizations }
+        kept
+    }
+
+    fn in_builds(&self, files: &Files) -> Vec<Kept> {
+        let objects =
+            files.builds().par_iter().flat_map(|build| build.objects.par_iter().map(move |object| (build, object)));
+        // The namespace of a cluster-scoped object is taken away again when it is stored.
+        let keep = |(build, object)| {
+            self.keep(&rendered::as_applied(build, object, |_| true), || rendered::place_of(build, object))
+        };
+        objects.filter_map(keep).collect()
     }
 }

@@ -15,10 +15,11 @@ use crate::config::{ConfigError, InlineOrPath, Sources, Stored};
 use crate::objects::read_objects;
 use crate::report::{Case, CaseOutcome};
 
-/// A case for each test of the file, or one for the file if it cannot be run.
-pub fn run(path: &Path, now: Timestamp) -> Vec<Case> {
+/// A case for each test of the file, or one for the file if it cannot be run. A file that names no configuration gets
+/// that of `otherwise`.
+pub fn run(path: &Path, otherwise: &Sources, now: Timestamp) -> Vec<Case> {
     let name = path.to_string_lossy();
-    let suite = match Suite::load(path, now) {
+    let suite = match Suite::load(path, otherwise, now) {
         Ok(suite) => suite,
         Err(error) => return vec![Case::unreadable(&name, error.to_string())],
     };
@@ -44,13 +45,14 @@ struct Suite {
 }
 
 impl Suite {
-    fn load(path: &Path, now: Timestamp) -> Result<Suite, ConfigError> {
+    fn load(path: &Path, otherwise: &Sources, now: Timestamp) -> Result<Suite, ConfigError> {
         let file = Stored::<TestFile>::read(&Input::path(path))?;
         let content = &file.content;
         let submitter = Submitter::default();
         let resolve = |paths: &[std::path::PathBuf]| paths.iter().map(|path| file.resolve(path)).collect();
         let sources = Sources {
-            config: content.config.as_ref().map(|path| file.resolve(path)),
+            config: content.config.as_ref().map(|path| file.resolve(path)).or_else(|| otherwise.config.clone()),
+            is_config_found: content.config.is_none() && otherwise.is_config_found,
             policies: resolve(&content.policies),
             library: content.library.clone(),
             crds: resolve(&content.crds),

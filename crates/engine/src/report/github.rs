@@ -13,9 +13,15 @@ pub struct Github;
 
 impl Writer for Github {
     fn object(&mut self, out: &mut dyn Write, object: &ObjectReport) -> io::Result<()> {
-        object.findings.iter().try_for_each(|placed| {
-            let message = format!("{}: {}", object.identity, placed.describe());
-            annotate(out, placed.finding.severity, object.file.as_deref(), placed.at, &placed.rule(), &message)
+        object.shown().try_for_each(|placed| {
+            annotate(
+                out,
+                placed.finding.severity,
+                object.file_of(placed),
+                placed.at,
+                &placed.rule(),
+                &object.tell(placed),
+            )
         })
     }
 

@@ -21,19 +21,23 @@ struct ResultEntry<'r> {
     line: Option<usize>,
     #[serde(flatten)]
     identity: &'r Identity,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    via: Vec<&'r String>,
     allowed: bool,
     checked: bool,
-    findings: Vec<FindingEntry>,
+    findings: Vec<FindingEntry<'r>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     policies: &'r BTreeMap<String, RuleResult>,
 }
 
 #[derive(Serialize)]
-struct FindingEntry {
+struct FindingEntry<'r> {
     rule: String,
     severity: Severity,
     result: RuleResult,
     path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'r str>,
     line: Option<usize>,
     column: Option<usize>,
     message: String,
@@ -50,6 +54,7 @@ impl Writer for Json {
             severity: placed.finding.severity,
             result: placed.finding.result,
             path: placed.path(),
+            file: placed.file.as_deref(),
             line: placed.at.map(|at| at.line),
             column: placed.at.map(|at| at.column),
             message: placed.message(),
@@ -58,6 +63,7 @@ impl Writer for Json {
             file: object.file.as_deref(),
             line: object.line,
             identity: &object.identity,
+            via: object.route.iter().flat_map(|route| route.steps()).collect(),
             allowed: object.is_allowed(),
             checked: object.is_checked,
             findings: findings.collect(),

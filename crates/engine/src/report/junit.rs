@@ -50,15 +50,29 @@ impl Writer for Junit {
             _ => CaseOutcome::Skipped,
         };
         let lines = findings.iter().map(|placed| {
-            let line = placed.at.map(|at| format!("line {}: ", at.line)).unwrap_or_default();
+            let line = match (&placed.file, placed.at) {
+                (Some(file), Some(at)) => format!("{file}:{}: ", at.line),
+                (None, Some(at)) => format!("line {}: ", at.line),
+                (_, None) => String::new(),
+            };
             format!("{line}{} {}: {}\n", placed.finding.severity.as_str(), placed.rule(), placed.describe())
         });
         let file = object.file.clone().unwrap_or_else(|| object.identity.api_version.clone());
-        self.cases.push(Case { file, name: object.identity.to_string(), outcome, details: lines.collect() });
+        let name = match &object.route {
+            Some(route) => format!("{} via {route}", object.identity),
+            None => object.identity.to_string(),
+        };
+        self.cases.push(Case { file, name, outcome, details: lines.collect() });
         Ok(())
     }
 
-    fn end(&mut self, out: &mut dyn Write, errors: &[ReadError], _: &Summary) -> io::Result<()> {
+    fn end(&mut self, out: &mut dyn Write, errors: &[ReadError], summary: &Summary) -> io::Result<()> {
+        self.cases.extend(summary.not_rendered.iter().map(|not_rendered| Case {
+            file: "render".to_owned(),
+            name: "kustomizations and charts".to_owned(),
+            outcome: CaseOutcome::Skipped,
+            details: not_rendered.to_string(),
+        }));
         self.cases.extend(errors.iter().map(|error| Case::unreadable(&error.file, error.to_string())));
         write_suite(out, &self.cases)
     }

@@ -1,31 +1,24 @@
-//! How findings are shown: each format has a file, and is written as the results come.
+//! How findings are shown: each format has a file.
 
+mod baseline;
 mod github;
+mod groups;
 mod html;
 mod json;
 mod junit;
+mod object;
 mod sarif;
 mod text;
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+pub use baseline::Baseline;
 pub use junit::{Case, CaseOutcome, write_suite};
-use porteiro_core::syntax::text::{counted, shorten};
-use porteiro_core::value::Value;
-use porteiro_core::{Finding, RuleResult, Severity};
-use porteiro_input::{Excerpt, Position, ReadError};
+pub use object::{Identity, Mention, ObjectReport, Placed};
+use porteiro_core::Severity;
+use porteiro_core::syntax::text::counted;
+use porteiro_input::ReadError;
 use serde::Serialize;
-
-// Users' text is cut to these many characters, since a report may repeat it for each finding. No valid name, and no
-// message that an API server would take from a policy, is as long.
-const LONGEST_NAME: usize = 512;
-const LONGEST_PATH: usize = 1024;
-const LONGEST_MESSAGE: usize = 6000;
-
-fn cut_name(name: &str) -> String {
-    shorten(name, LONGEST_NAME)
-}
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -37,104 +30,60 @@ pub enum Format {
     Html,
 }
 
-#[derive(Clone, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Identity {
-    pub api_version: String,
-    pub kind: String,
-    pub namespace: Option<String>,
-    pub name: Option<String>,
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub has_colour: bool,
+    /// Formats that pass or fail each object fail it for a warning too.
+    pub is_strict: bool,
+    /// Text shows each finding in full, as it comes.
+    pub is_ungrouped: bool,
 }
 
-impl Identity {
-    pub fn of(object: &Value<'_>) -> Identity {
-        let metadata = |name: &str| object.at(&["metadata", name]).as_str().map(cut_name);
-        Identity {
-            api_version: cut_name(object.get("apiVersion").text()),
-            kind: cut_name(object.get("kind").text()),
-            namespace: metadata("namespace"),
-            name: metadata("name").or_else(|| metadata("generateName")),
-        }
+/// The kustomizations and charts of a run that did not render them.
+#[derive(Serialize)]
+pub struct NotRendered {
+    kustomizations: usize,
+    charts: usize,
+    advice: &'static str,
+}
+
+impl NotRendered {
+    pub fn new(kustomizations: usize, charts: usize) -> NotRendered {
+        NotRendered { kustomizations, charts, advice: "use --render" }
     }
 }
 
-/// `Deployment shop/web`.
-impl std::fmt::Display for Identity {
+impl std::fmt::Display for NotRendered {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (&self.namespace, self.name.as_deref().map(cut_name)) {
-            (Some(namespace), Some(name)) => write!(out, "{} {namespace}/{name}", self.kind),
-            (None, Some(name)) => write!(out, "{} {name}", self.kind),
-            (_, None) => out.write_str(&self.kind),
-        }
-    }
-}
-
-/// A finding with its place in a file, if it is from one.
-pub struct Placed {
-    pub finding: Finding,
-    pub at: Option<Position>,
-    pub excerpt: Option<Excerpt>,
-}
-
-impl Placed {
-    fn rule(&self) -> String {
-        cut_name(self.finding.rule.as_str())
-    }
-
-    fn path(&self) -> String {
-        shorten(&self.finding.path.to_string(), LONGEST_PATH)
-    }
-
-    fn message(&self) -> String {
-        shorten(&self.finding.message, LONGEST_MESSAGE)
-    }
-
-    /// The path and the message.
-    fn describe(&self) -> String {
-        if self.finding.path.is_empty() { self.message() } else { format!("{}: {}", self.path(), self.message()) }
-    }
-}
-
-impl From<Finding> for Placed {
-    fn from(finding: Finding) -> Placed {
-        Placed { finding, at: None, excerpt: None }
-    }
-}
-
-#[derive(Default)]
-pub struct ObjectReport {
-    pub file: Option<String>,
-    pub line: Option<usize>,
-    pub identity: Identity,
-    /// False if there is no schema for its kind.
-    pub is_checked: bool,
-    pub findings: Vec<Placed>,
-    /// The result of each policy that applied, by its rule id.
-    pub policies: BTreeMap<String, RuleResult>,
-}
-
-impl ObjectReport {
-    fn has(&self, severity: Severity) -> bool {
-        self.findings.iter().any(|placed| placed.finding.severity == severity)
-    }
-
-    pub fn is_allowed(&self) -> bool {
-        !self.has(Severity::Deny)
+        let counts = [(self.kustomizations, "kustomization"), (self.charts, "chart")];
+        let parts: Vec<String> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
+        write!(out, "{} not rendered ({})", parts.join(" and "), self.advice)
     }
 }
 
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub objects: usize,
     pub denied: usize,
     /// Allowed, with a warning.
     pub warned: usize,
-    /// Objects that are allowed though their kind has no schema, and resources that could not be listed.
+    /// Objects that are allowed though their kind has no schema, resources that could not be listed, and what could not be rendered.
     pub unchecked: usize,
     /// Files that hold nothing to judge, or a document that is not a manifest.
     pub skipped: usize,
     /// What could not be read.
     pub errors: usize,
+    /// Findings that the baseline has.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub baselined: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_rendered: Option<NotRendered>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl std::fmt::Display for Summary {
@@ -142,6 +91,12 @@ impl std::fmt::Display for Summary {
         write!(out, "{}: {} denied, {} warned", counted(self.objects, "object"), self.denied, self.warned)?;
         if self.unchecked > 0 {
             write!(out, ", {} not checked", self.unchecked)?;
+        }
+        if self.baselined > 0 {
+            write!(out, "; {} in the baseline", counted(self.baselined, "finding"))?;
+        }
+        if let Some(not_rendered) = &self.not_rendered {
+            write!(out, "; {not_rendered}")?;
         }
         if self.skipped > 0 {
             write!(out, "; {} skipped (nothing to judge)", counted(self.skipped, "file"))?;
@@ -171,15 +126,14 @@ pub struct Report<W> {
 }
 
 impl<W: Write> Report<W> {
-    /// With `strict`, formats that pass or fail each object fail it for a warning too.
-    pub fn begin(format: Format, mut out: W, colour: bool, strict: bool) -> io::Result<Self> {
+    pub fn begin(format: Format, mut out: W, style: Style) -> io::Result<Self> {
         let mut writer: Box<dyn Writer> = match format {
-            Format::Text => Box::new(text::Text::new(colour)),
+            Format::Text => Box::new(text::Text::new(style)),
             Format::Json => Box::new(json::Json::default()),
             Format::Sarif => Box::new(sarif::Sarif::default()),
-            Format::Junit => Box::new(junit::Junit::new(strict)),
+            Format::Junit => Box::new(junit::Junit::new(style.is_strict)),
             Format::Github => Box::new(github::Github),
-            Format::Html => Box::new(html::Html),
+            Format::Html => Box::new(html::Html::default()),
         };
         writer.begin(&mut out)?;
         Ok(Report { out, writer, errors: Vec::new(), summary: Summary::default() })
@@ -191,10 +145,11 @@ impl<W: Write> Report<W> {
         self.summary.denied += usize::from(!allowed);
         self.summary.warned += usize::from(allowed && object.has(Severity::Warn));
         self.summary.unchecked += usize::from(allowed && !object.is_checked);
+        self.summary.baselined += object.findings.iter().filter(|placed| placed.mention == Mention::Baselined).count();
         self.writer.object(&mut self.out, object)
     }
 
-    /// A whole resource that could not be judged.
+    /// A whole resource, chart or source that could not be judged.
     pub fn unchecked(&mut self, resource: &ObjectReport) -> io::Result<()> {
         self.summary.unchecked += 1;
         self.writer.object(&mut self.out, resource)

@@ -2,7 +2,7 @@
 
 use porteiro_core::syntax::text::{nearest, one_of, quote, shorten};
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_core::{Concern, Findings, Operation, Reason, Request, Rule, Severity, Traits, TypeName};
+use porteiro_core::{Concern, Finding, Findings, Operation, Reason, Request, Rule, Severity, Traits, TypeName};
 
 use super::{Catalog, Resource};
 use crate::Platform;
@@ -32,7 +32,7 @@ pub const UNLISTED: Rule = Rule {
     traits: NEVER_PROMOTED,
     catches: "A kind, or a version of a custom kind, that is not in the catalog.",
     why: "The catalog is the list of what this cluster is meant to hold. Deleting is never refused, nor an update of only `metadata` or `status`.",
-    fix: "Use an accepted kind, or accept this one with `--crds` or `catalog.add`. With no catalog of your own yet, use `--unknown-kinds warn`.",
+    fix: "Use an accepted kind, or accept this one with `--crds`, `--schemas` or `catalog.add`. `porteiro init` accepts the kinds that a repository uses.",
 };
 
 const MISSPELT: Rule = Rule {
@@ -53,7 +53,7 @@ const REMOVED_VERSION: Rule = Rule {
     fix: "Move to the version that the message names; some fields may have changed with it.",
 };
 
-const OTHER_VERSION: Rule = Rule {
+pub const OTHER_VERSION: Rule = Rule {
     id: "catalog/other-version",
     severity: Severity::Warn,
     traits: TRAITS,
@@ -66,9 +66,9 @@ pub const NOT_CHECKED: Rule = Rule {
     id: "catalog/not-checked",
     severity: Severity::Warn,
     traits: TRAITS,
-    catches: "In `audit`, a resource whose objects could not be listed.",
+    catches: "An object whose file under `--schemas` cannot be read. In `audit`, also a resource whose objects could not be listed.",
     why: "They were not checked, so the report may be missing objects that would be refused.",
-    fix: "Run `audit` as a user who may list the resource.",
+    fix: "Repair the schema file, or run `audit` as a user who may list the resource.",
 };
 
 /// `resource` is what the catalog knows of the request's own resource and version.
@@ -80,6 +80,10 @@ pub fn check(
     findings: &mut Findings,
 ) {
     let is_write = matches!(request.operation, Operation::Create | Operation::Update);
+    if let Some(error) = resource.filter(|_| is_write).and_then(Resource::schema_error) {
+        let message = format!("not checked, since its schema {} cannot be read; repair that file", error.file);
+        findings.push(Finding::not_checked(&NOT_CHECKED, FieldPath::default(), message));
+    }
     if resource.is_some_and(|resource| resource.accepted) || !is_write || is_control_plane(request) {
         return;
     }
@@ -117,8 +121,8 @@ fn explain(
     let shown = shorten(&kind.to_string(), 120);
     let versions = accepted_versions(catalog, kind, request);
     let move_to = one_of(versions.iter().map(|known| known.type_name().api_version()));
-    let accept = if request.origin.is_file() {
-        "to accept it, pass its CRD with --crds or add it to the catalog, or use --unknown-kinds warn".to_owned()
+    let accept = if request.origin.is_file() && !catalog.is_builtin_group(kind.group) {
+        "to accept it, run porteiro init, give its CRD with --crds or its schema with --schemas, or use --unknown-kinds warn".to_owned()
     } else {
         format!(
             "to accept it, add {} to catalog.add in porteiro's configuration",
@@ -144,7 +148,7 @@ fn explain(
         ),
         None if resource.is_some() => (&UNLISTED, "kind", format!("{shown} is not in the catalog; {accept}")),
         None => match nearest_accepted(catalog, kind) {
-            Some(near) if request.origin.is_file() && is_builtin_group(catalog, kind.group) => {
+            Some(near) if request.origin.is_file() && catalog.is_builtin_group(kind.group) => {
                 let field = if near.kind == kind.name { "apiVersion" } else { "kind" };
                 (
                     &MISSPELT,
@@ -170,6 +174,7 @@ fn explain(
 /// The other versions of the kind, in the catalog's order.
 fn accepted_versions<'c>(catalog: &'c Catalog, kind: TypeName<'_>, request: &Request<'_>) -> Vec<&'c Resource> {
     let mut named: Vec<_> = catalog.named(kind.name).filter(|(_, known)| known.kind == kind.name).collect();
+    named.extend(catalog.named(&kind.name.to_lowercase()).filter(|(_, known)| known.is_kind_in_lower_case()));
     if !request.origin.is_file() {
         let plural = request.resource.name;
         named.extend(catalog.named(plural).filter(|(_, known)| known.plural == plural && known.kind != kind.name));
@@ -178,10 +183,6 @@ fn accepted_versions<'c>(catalog: &'c Catalog, kind: TypeName<'_>, request: &Req
     let is_of_group =
         |known: &Resource| known.group == kind.group || (kind.group == "extensions" && known.is_builtin());
     named.into_iter().map(|(_, known)| known).filter(|known| known.accepted && is_of_group(known)).collect()
-}
-
-fn is_builtin_group(catalog: &Catalog, group: &str) -> bool {
-    catalog.in_group(group).take(MAX_CANDIDATES).any(Resource::is_builtin)
 }
 
 /// The kind with the nearest name, of the same group if there is one.

@@ -23,6 +23,7 @@ pub fn resources() -> impl Iterator<Item = Resource> {
             kind: kind?.into(),
             plural: plural?.into(),
             namespaced: scope? == "Namespaced",
+            is_scope_known: true,
             source,
             accepted: source != SERVED_ONLY,
             // The table has no such column. Velero's kinds have no status subresource. The others are assumed

@@ -55,7 +55,7 @@ impl From<&Resource> for Entry {
             status_subresource: resource.has_status_subresource,
             schema: match &resource.shape {
                 Shape::Custom(json, _) => serde_json::from_str(json).ok(),
-                Shape::Builtin(_) => None,
+                Shape::Builtin(_) | Shape::Deferred(_) | Shape::Unknown => None,
             },
         })
     }
@@ -87,20 +87,28 @@ impl Catalog {
             );
         }
         let kind = TypeName { group, version: ANY_VERSION, name: &pattern.name };
-        self.insert(Resource::custom(kind, &pattern.name, true, &Value::Null));
+        self.insert(Resource::without_schema(kind, &pattern.name));
         Ok(())
     }
 
     fn add_definition(&mut self, definition: &Definition) {
         let kind = TypeName::new(&definition.api_version, &definition.kind);
-        if definition.schema.is_none() && self.set_accepted(true, |resource| resource.type_name() == kind) {
+        if definition.schema.is_none()
+            && let Some(known) = self.position_of(kind)
+        {
+            self.resources[known].accepted = true;
             return;
         }
-        let known_plural = || self.versions_of_kind(kind.group, kind.name).next().map(|known| known.plural.to_string());
+        let other_version = self.versions_of_kind(kind.group, kind.name).next();
+        let known_plural = || other_version.map(|known| known.plural.to_string());
         let plural = definition.plural.clone().or_else(known_plural).unwrap_or_else(|| guess_plural(kind.name));
         let schema = definition.schema.clone().map_or(Value::Null, |schema| Value::from_json(&schema.into()));
         let mut resource = Resource::custom(kind, &plural, !definition.cluster_scoped, &schema);
         resource.has_status_subresource = definition.status_subresource;
+        if definition.schema.is_none() && !definition.cluster_scoped {
+            resource.is_scope_known = other_version.is_some_and(|known| known.is_scope_known);
+            resource.namespaced = other_version.is_none_or(|known| known.namespaced);
+        }
         self.insert(resource);
     }
 }

@@ -1,16 +1,18 @@
 //! The resources that a cluster accepts, each with its schema.
 
 mod check;
+mod deferred;
 mod embedded;
 mod file;
 mod pattern;
 mod resource;
 
-pub use check::{NOT_CHECKED, RULES, UNLISTED, check};
+pub use check::{NOT_CHECKED, OTHER_VERSION, RULES, UNLISTED, check};
+pub use deferred::{FROM_SCHEMA_FILE, ReadSchema, UnreadableSchema};
 pub use file::{CatalogFile, Entry};
 use hashbrown::HashMap;
 pub use pattern::KindPattern;
-use porteiro_core::TypeName;
+use porteiro_core::{Request, TypeName};
 pub use resource::{ANY_VERSION, Resource, guess_plural};
 
 #[derive(Clone, Default)]
@@ -69,8 +71,24 @@ impl Catalog {
     }
 
     pub fn by_kind(&self, kind: TypeName<'_>) -> Option<&Resource> {
-        let exact = self.versions_of_kind(kind.group, kind.name).find(|resource| resource.version == kind.version);
+        let exact = self.position_of(kind).map(|at| &self.resources[at]);
         exact.or_else(|| self.in_any_version(kind.group, &guess_plural(kind.name)))
+    }
+
+    fn position_of(&self, kind: TypeName<'_>) -> Option<usize> {
+        let find = |name: &str, in_lower_case: bool| {
+            let wanted = TypeName { name, ..kind };
+            let is_wanted =
+                |known: &Resource| known.type_name() == wanted && known.is_kind_in_lower_case() == in_lower_case;
+            self.named(name).find(|(_, known)| is_wanted(known)).map(|(at, _)| at)
+        };
+        find(kind.name, false).or_else(|| find(&kind.name.to_lowercase(), true))
+    }
+
+    /// What a request is for. The plural of a kind from a schema file is a guess, so such a one is also found by kind.
+    pub fn by_request(&self, request: &Request<'_>) -> Option<&Resource> {
+        let by_kind = || self.by_kind(request.kind).filter(|known| known.is_kind_in_lower_case());
+        self.by_resource(request.resource).or_else(by_kind)
     }
 
     pub fn by_resource(&self, resource: TypeName<'_>) -> Option<&Resource> {
@@ -91,7 +109,13 @@ impl Catalog {
         self.named(plural).map(|(_, known)| known).filter(move |known| known.group == group && known.plural == plural)
     }
 
-    fn in_group(&self, group: &str) -> impl Iterator<Item = &Resource> + use<'_> {
+    /// Whether the API server itself serves this group.
+    pub fn is_builtin_group(&self, group: &str) -> bool {
+        // The embedded kinds come first.
+        self.in_group(group).next().is_some_and(Resource::is_builtin)
+    }
+
+    pub fn in_group(&self, group: &str) -> impl Iterator<Item = &Resource> + use<'_> {
         self.by_group.get(group).into_iter().flatten().map(|&at| &self.resources[at])
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use porteiro_core::TypeName;
 use porteiro_core::value::{Value, parse_json};
 
+use super::deferred::{Deferred, UnreadableSchema};
 use crate::schema;
 use crate::schema::Schema;
 
@@ -19,7 +20,9 @@ pub struct Resource {
     pub kind: Cow<'static, str>,
     pub plural: Cow<'static, str>,
     pub namespaced: bool,
-    /// Where the entry is from: `cluster`, `kubernetes`, a pack's name, or `user`.
+    /// False if `namespaced` is only a guess, as for a kind that has no CRD.
+    pub is_scope_known: bool,
+    /// Where the entry is from: `cluster`, `kubernetes`, a pack's name, `schemas` or `user`.
     pub source: &'static str,
     /// Resources that Kubernetes serves are known even when they are not accepted.
     pub accepted: bool,
@@ -36,6 +39,10 @@ pub(super) enum Shape {
     Builtin(&'static str),
     /// JSON, decoded on first use.
     Custom(Cow<'static, str>, Arc<OnceLock<Schema>>),
+    /// A file, read on first use.
+    Deferred(Arc<Deferred>),
+    /// Any fields pass.
+    Unknown,
 }
 
 impl Resource {
@@ -46,13 +53,30 @@ impl Resource {
 
     pub fn schema(&self) -> &Schema {
         static OPEN: OnceLock<Schema> = OnceLock::new();
+        self.own_schema().unwrap_or_else(|| OPEN.get_or_init(|| Schema::parse_resource(&Value::Null)))
+    }
+
+    /// If not, any fields pass.
+    pub fn has_schema(&self) -> bool {
+        self.own_schema().is_some()
+    }
+
+    /// Why the file that has its schema cannot be read.
+    pub fn schema_error(&self) -> Option<&UnreadableSchema> {
         match &self.shape {
-            Shape::Builtin(name) => {
-                schema::definition(name).unwrap_or_else(|| OPEN.get_or_init(|| Schema::parse_resource(&Value::Null)))
-            }
+            Shape::Deferred(deferred) => deferred.schema().err(),
+            _ => None,
+        }
+    }
+
+    fn own_schema(&self) -> Option<&Schema> {
+        match &self.shape {
+            Shape::Builtin(name) => schema::definition(name),
             Shape::Custom(json, schema) => {
-                schema.get_or_init(|| Schema::parse_resource(&parse_json(json).unwrap_or_default()))
+                Some(schema.get_or_init(|| Schema::parse_resource(&parse_json(json).unwrap_or_default())))
             }
+            Shape::Deferred(deferred) => deferred.schema().ok(),
+            Shape::Unknown => None,
         }
     }
 
@@ -87,12 +111,21 @@ impl Resource {
             kind: own(kind.name),
             plural: own(plural),
             namespaced,
+            is_scope_known: true,
             source: "user",
             accepted: true,
             has_status_subresource: false,
             replicas_path: None,
-            shape: Shape::Custom(Cow::Owned(schema.to_string()), Arc::default()),
+            shape: match schema {
+                Value::Null => Shape::Unknown,
+                _ => Shape::Custom(Cow::Owned(schema.to_string()), Arc::default()),
+            },
         }
+    }
+
+    /// A custom resource of which only the name is known.
+    pub fn without_schema(kind: TypeName<'_>, plural: &str) -> Resource {
+        Resource { is_scope_known: false, ..Resource::custom(kind, plural, true, &Value::Null) }
     }
 
     /// One resource for each version that a CustomResourceDefinition serves.

@@ -10,7 +10,7 @@ use porteiro_core::{Basis, Concern, Findings, Origin, Rule, RuleId, Severity, Tr
 
 use super::builtin::MICRO_TIME;
 use super::{Schema, Type};
-use crate::catalog::Resource;
+use crate::catalog::{FROM_SCHEMA_FILE, Resource};
 
 /// For every rule of the `schema` family, users' own schemas included.
 pub const TRAITS: Traits = Traits {
@@ -26,7 +26,7 @@ const SHAPE: Traits = Traits { concern: Concern::Shape, ..TRAITS };
 
 pub const RULES: &[&Rule] = &[&TYPE, &UNKNOWN_FIELD, &REQUIRED, &ENUM];
 
-const TYPE: Rule = Rule {
+pub const TYPE: Rule = Rule {
     id: "schema/type",
     severity: Severity::Deny,
     traits: SHAPE,
@@ -41,7 +41,7 @@ const UNKNOWN_FIELD: Rule = Rule {
     traits: TRAITS,
     catches: "A field that the kind does not have. In a cluster it is a warning, since the API server may be newer than porteiro.",
     why: "kubectl refuses the object, and other clients drop the field silently.",
-    fix: "Correct the name or the indentation. If the field is real, give the kind's CRD with `--crds`.",
+    fix: "Correct the name or the indentation. If the field is real, give the kind's CRD with `--crds`, or a newer schema with `--schemas`.",
 };
 
 const REQUIRED: Rule = Rule {
@@ -230,7 +230,7 @@ impl<'v> Walk<'_, 'v> {
     fn unknown(&mut self, schema: &Schema, name: &str) {
         // In the embedded catalog, an object with no fields is one whose fields are not known. In a CRD or a
         // built-in schema, it really has none.
-        let is_embedded = self.resource.source != "user" && !self.resource.is_builtin();
+        let is_embedded = !matches!(self.resource.source, "user" | FROM_SCHEMA_FILE) && !self.resource.is_builtin();
         let is_open = schema.fields.is_empty() && (is_embedded || schema.kind == Type::Any);
         let is_patch_directive = self.origin == Origin::Partial && name.starts_with('$');
         if schema.keeps_unknown_fields || is_open || is_patch_directive {

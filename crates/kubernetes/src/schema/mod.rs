@@ -3,6 +3,7 @@
 mod bounds;
 mod builtin;
 mod check;
+mod converted;
 mod json_schema;
 mod parse;
 pub mod rules;
@@ -12,7 +13,8 @@ use std::ops::Deref;
 
 pub use bounds::Bounds;
 pub use builtin::definition;
-pub use check::{ENUM, RULES, TRAITS, check, check_value};
+pub use check::{ENUM, RULES, TRAITS, TYPE, check, check_value};
+pub use converted::from_json_schema;
 use hashbrown::HashMap;
 pub use json_schema::{JsonSchema, Violation, without_nulls};
 use porteiro_core::value::{FieldPath, Segment, Value};

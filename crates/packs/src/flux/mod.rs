@@ -1,5 +1,6 @@
 //! Flux's Kustomizations: <https://fluxcd.io/flux/components/kustomize/kustomizations/>.
 
+mod generated;
 mod graph;
 mod nodes;
 
@@ -7,6 +8,8 @@ use porteiro_core::syntax::text::{quote, suggest};
 use porteiro_core::value::Field;
 use porteiro_core::{Basis, Context, Findings, ObjectSet, Request, Rule, Severity, TypeName};
 
+pub(crate) use self::generated::MAKERS;
+use self::generated::is_generated;
 use self::graph::Graph;
 use self::nodes::{Node, target};
 use super::{MAX_CANDIDATES, MAX_SUGGESTIONS, Pack, check_variable_names, duration_advice};
@@ -32,8 +35,16 @@ const KIND: &str = "Kustomization";
 const SOURCE_GROUP: &str = "source.toolkit.fluxcd.io";
 const SOURCES: [&str; 4] = ["GitRepository", "OCIRepository", "Bucket", "ExternalArtifact"];
 
-const RULES: &[&Rule] =
-    &[&DEPENDENCY_CYCLE, &MISSING_DEPENDENCY, &MISSING_SOURCE, &DURATION, &VARIABLE_NAME, &HEALTH_CHECKS_IGNORED];
+const RULES: &[&Rule] = &[
+    &DEPENDENCY_CYCLE,
+    &MISSING_DEPENDENCY,
+    &MISSING_SOURCE,
+    &DURATION,
+    &VARIABLE_NAME,
+    &HEALTH_CHECKS_IGNORED,
+    &PATH,
+    &NO_NAMESPACE,
+];
 
 const DEPENDENCY_CYCLE: Rule = Rule {
     id: "flux/dependency-cycle",
@@ -57,7 +68,7 @@ const MISSING_SOURCE: Rule = Rule {
     id: "flux/missing-source",
     severity: Severity::Warn,
     traits: TRAITS,
-    catches: "A `sourceRef` that names no known source. For files, only when they hold some source.",
+    catches: "A `sourceRef` that names no known source. For files, only when they hold some source, and not for one that Flux's bootstrap, its operator or an ArtifactGenerator makes.",
     why: "Flux has nothing to apply until the source exists.",
     fix: "Correct the kind or name, or add `namespace` if it is in another one.",
 };
@@ -89,6 +100,24 @@ const HEALTH_CHECKS_IGNORED: Rule = Rule {
     fix: "Remove one of the two.",
 };
 
+pub const PATH: Rule = Rule {
+    id: "flux/path",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "A Kustomization's `path` with a backslash. With `--render`, also a `path` or a chart that this repository does not have.",
+    why: "Flux reports that the path is not found, and applies nothing.",
+    fix: "Write the path from the repository's root, with forward slashes.",
+};
+
+pub const NO_NAMESPACE: Rule = Rule {
+    id: "flux/no-namespace",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "With `--render`, a namespaced object that reaches a Flux Kustomization with no namespace.",
+    why: "Unlike kubectl, Flux has no default namespace. It refuses the object, and applies nothing else of that Kustomization.",
+    fix: "Set `metadata.namespace`, the kustomization's `namespace`, or `targetNamespace`.",
+};
+
 fn check(request: &Request<'_>, context: &dyn Context, findings: &mut Findings) {
     if request.kind.name != KIND {
         return;
@@ -102,6 +131,10 @@ fn check(request: &Request<'_>, context: &dyn Context, findings: &mut Findings) 
                 format!("{} is not a duration that Flux takes; {}", quote(text), duration_advice(text)),
             );
         }
+    }
+    let path = spec.field("path");
+    if path.text().contains('\\') {
+        findings.add(&PATH, path, "Flux reads a backslash as part of a name; separate folders with /");
     }
     check_variable_names(&VARIABLE_NAME, spec.field("postBuild").field("substitute"), findings);
     let (wait, checks) = (spec.field("wait"), spec.field("healthChecks"));
@@ -150,7 +183,7 @@ fn check_dependencies(request: &Request<'_>, dependencies: Field<'_>, context: &
     let mut misses = 0;
     for dependency in dependencies.items() {
         let wanted = target(dependency.value(), request.namespace);
-        if wanted == (request.namespace, request.name) {
+        if wanted == (request.namespace, request.name) || is_generated(request, context, KIND, wanted) {
             continue;
         }
         let candidates = if misses < MAX_SUGGESTIONS { MAX_CANDIDATES } else { 0 };
@@ -169,9 +202,11 @@ fn check_source(request: &Request<'_>, reference: Field<'_>, context: &dyn Conte
     } else {
         known.is_some()
     };
+    let wanted = target(reference.value(), request.namespace);
     if can_tell
         && SOURCES.contains(&kind)
-        && let Some(message) = missing(kind, known, target(reference.value(), request.namespace), MAX_CANDIDATES)
+        && let Some(message) = missing(kind, known, wanted, MAX_CANDIDATES)
+        && !is_generated(request, context, kind, wanted)
     {
         findings.add(&MISSING_SOURCE, reference, message);
     }

@@ -35,7 +35,7 @@ pub fn plan_kustomization(planner: &Planner<'_>) -> Outcome<Job> {
     overlay.set("components", &Value::List(components.cloned().collect()));
     target.overlay = Some(overlay);
 
-    let mut job = planner.job(Recipe::Kustomize(target), &checkout, &field);
+    let mut job = planner.job(Recipe::Kustomize(Box::new(target)), &checkout, &field);
     job.post_build = Some(PostBuild::of(planner, &mut job.notes));
     Ok(job)
 }
@@ -49,7 +49,7 @@ pub fn plan_instance(planner: &Planner<'_>) -> Outcome<Job> {
     }
     let checkout = source::git(planner, sync, true, &url)?;
     let field = FieldPath::of(&["spec", "sync", "path"]);
-    let mut job = planner.job(Recipe::Kustomize(target_at(planner, &checkout, &field)?), &checkout, &field);
+    let mut job = planner.job(Recipe::Kustomize(Box::new(target_at(planner, &checkout, &field)?)), &checkout, &field);
     job.post_build = Some(PostBuild::default());
     Ok(job)
 }

@@ -152,7 +152,7 @@ fn trim<'v>(value: &'v str, operation: &str) -> Option<&'v str> {
         let (removed, kept) = if operator.starts_with('#') { (start, end) } else { (end, start) };
         (!removed.is_empty() && pattern.is_match(removed)).then_some(kept)
     });
-    Some(if matches!(operator, "#" | "%%") { kept.next() } else { kept.last() }.unwrap_or(value))
+    Some(if matches!(operator, "#" | "%%") { kept.next() } else { kept.next_back() }.unwrap_or(value))
 }
 
 #[cfg(test)]

@@ -25,6 +25,17 @@ pub fn is_chart_file(path: &Path) -> bool {
     path.ends_with(CHART_FILE)
 }
 
+/// The folder of the outermost chart that `path` is a template, a subchart or one of the settings of.
+pub fn chart_of(path: &Path) -> Option<&Path> {
+    let is_part = |part: &&Path| {
+        let name = part.file_name().unwrap_or_default().to_string_lossy();
+        matches!(&*name, "templates" | "charts" | "crds" | CHART_FILE | "Chart.lock")
+            || (*part == path && name.starts_with("values."))
+    };
+    let folders = path.ancestors().filter(is_part).filter_map(Path::parent);
+    folders.filter(|folder| folder.join(CHART_FILE).is_file()).last()
+}
+
 pub enum Chart {
     /// A folder or an archive in the repository.
     Local(Arc<Tree>, PathBuf),

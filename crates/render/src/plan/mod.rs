@@ -129,7 +129,12 @@ impl Walk<'_> {
             Kind::Kustomization => {
                 let place = files.name(&porteiro_input::kustomize::file_in(&path)?).start();
                 Job::new(
-                    Recipe::Kustomize(Target { tree, folder: path.clone(), generated_resources: None, overlay: None }),
+                    Recipe::Kustomize(Box::new(Target {
+                        tree,
+                        folder: path.clone(),
+                        generated_resources: None,
+                        overlay: None,
+                    })),
                     place,
                 )
             }

@@ -117,7 +117,7 @@ impl Results {
                     self.rendering.used_files.extend(notes.files);
                     let (namespace, completeness) = (job.namespace, notes.completeness);
                     self.rendering.builds.push(Build {
-                        route,
+                        route: route.into(),
                         namespace,
                         is_applied_by_flux: job.post_build.is_some(),
                         completeness,

@@ -1,6 +1,6 @@
 //! A first look at the files as they are written, before anything is built.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use porteiro_input::trace::{FileName, Written};
 use rayon::prelude::*;
 
 use crate::Inputs;
-use crate::helm::is_chart_file;
+use crate::helm::chart_of;
 
 /// A file with none of these holds no deployer and no source.
 const GROUPS: [&str; 3] = [".fluxcd.io/", "fluxcd.controlplane.io/", "argoproj.io/"];
@@ -32,18 +32,8 @@ pub struct Scan<'s> {
 
 impl<'s> Scan<'s> {
     pub fn of(inputs: Inputs<'s>) -> Scan<'s> {
-        let charts: HashSet<&Path> = inputs
-            .sources
-            .iter()
-            .filter(|source| is_chart_file(&source.real_path))
-            .filter_map(Source::folder)
-            .collect();
-        let is_part_of_chart = |path: &Path| {
-            let is_part = |folder: &Path| ["templates", "charts"].iter().any(|part| folder.ends_with(part));
-            path.ancestors().any(|folder| is_part(folder) && folder.with_file_name(crate::helm::CHART_FILE).is_file())
-        };
         let is_whole =
-            |source: &&Source| !is_part_of_chart(&source.real_path) && !inputs.kustomizations.is_patch(source);
+            |source: &&Source| chart_of(&source.real_path).is_none() && !inputs.kustomizations.is_patch(source);
         let sources: Vec<&Source> = inputs.sources.iter().filter(is_whole).collect();
         let looks: Vec<Look> = sources.par_iter().map(|source| Look::at(source)).collect();
 
@@ -60,8 +50,8 @@ impl<'s> Scan<'s> {
             scan.files.iter().enumerate().map(|(at, (source, _))| (source.real_path.as_path(), at)).collect();
         let versions: BTreeSet<String> = looks.into_iter().flat_map(|look| look.api_versions).collect();
         scan.api_versions = versions.into_iter().take(MAX_API_VERSIONS).collect();
-        scan.charts = charts.into_iter().filter(|folder| !is_part_of_chart(folder)).map(Path::to_owned).collect();
-        scan.charts.sort();
+        let charts: BTreeSet<&Path> = inputs.sources.iter().filter_map(|source| chart_of(&source.real_path)).collect();
+        scan.charts = charts.into_iter().map(Path::to_owned).collect();
         scan
     }
 }

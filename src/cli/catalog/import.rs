@@ -1,4 +1,4 @@
-//! `porteiro catalog`.
+//! `porteiro catalog import`.
 
 use std::path::{Path, PathBuf};
 
@@ -8,38 +8,12 @@ use porteiro_core::value::{Value, parse_json};
 use porteiro_engine::config::read_crds;
 use porteiro_input::{Source, to_yaml};
 use porteiro_kubernetes::catalog::{Catalog, CatalogFile, Entry, Resource};
-use serde_json::json;
 
-use super::{Exit, print, rules, runtime, say, table};
+use crate::cli::{Exit, print, rules, runtime, say};
 use crate::cluster::{Connection, Discovered, Pages, Served, discover, explain};
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Show the accepted resources
-    List(ListArgs),
-    /// Print a catalog file, for --catalog, from CRD files, a list of names or a cluster
-    Import(ImportArgs),
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    /// As `kubectl api-resources -o name`
-    Name,
-    Json,
-}
-
 #[derive(clap::Args)]
-pub struct ListArgs {
-    /// The format of the list
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-    #[command(flatten)]
-    rules: rules::Args,
-}
-
-#[derive(clap::Args)]
-pub struct ImportArgs {
+pub struct Args {
     /// Files or folders of CRDs (repeatable)
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
@@ -50,44 +24,7 @@ pub struct ImportArgs {
     connection: Connection,
 }
 
-pub fn run(command: &Command) -> anyhow::Result<Exit> {
-    match command {
-        Command::List(args) => list(args),
-        Command::Import(args) => import(args),
-    }
-}
-
-fn list(args: &ListArgs) -> anyhow::Result<Exit> {
-    let catalog = args.rules.sources().load()?.rules.catalog;
-    let mut resources: Vec<&Resource> = catalog.accepted().collect();
-    resources.sort_by_key(|resource| (&resource.group, &resource.plural, &resource.version));
-    let scope = |resource: &Resource| if resource.namespaced { "Namespaced" } else { "Cluster" };
-    print(&match args.output {
-        Format::Text => {
-            let row = |resource: &&Resource| {
-                [
-                    resource.plural.to_string(),
-                    resource.type_name().api_version(),
-                    resource.kind.to_string(),
-                    scope(resource).to_owned(),
-                    resource.source.to_owned(),
-                ]
-            };
-            let heading = ["NAME", "APIVERSION", "KIND", "SCOPE", "SOURCE"].map(str::to_owned);
-            table(&[heading].into_iter().chain(resources.iter().map(row)).collect::<Vec<_>>())
-        }
-        Format::Name => {
-            resources.dedup_by_key(|resource| resource.full_name());
-            table(&resources.iter().map(|resource| [resource.full_name()]).collect::<Vec<_>>())
-        }
-        Format::Json => {
-            let entry = |resource: &&Resource| json!({"resource": resource.full_name(), "group": resource.group, "version": resource.version, "kind": resource.kind, "plural": resource.plural, "scope": scope(resource), "source": resource.source});
-            format!("{:#}\n", json!({"resources": resources.iter().map(entry).collect::<Vec<_>>()}))
-        }
-    })
-}
-
-fn import(args: &ImportArgs) -> anyhow::Result<Exit> {
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
     anyhow::ensure!(
         !args.crds.is_empty() || args.list.is_some() || args.connection.is_given(),
         "give --crds, --list, --kubeconfig or --in-cluster"
@@ -115,7 +52,11 @@ fn import(args: &ImportArgs) -> anyhow::Result<Exit> {
         );
     }
     let resources = names.into_iter().map(Entry::Name).chain(defined.iter().map(Entry::from)).collect();
-    print(&to_yaml(&parse_json(&serde_json::to_string(&CatalogFile { version: 1, resources })?)?))
+    print(&catalog_file(resources)?)
+}
+
+pub fn catalog_file(resources: Vec<Entry>) -> anyhow::Result<String> {
+    Ok(to_yaml(&parse_json(&serde_json::to_string(&CatalogFile { version: 1, resources })?)?))
 }
 
 fn read_names(path: &Path) -> anyhow::Result<Vec<String>> {
@@ -137,7 +78,8 @@ fn read_names(path: &Path) -> anyhow::Result<Vec<String>> {
     Ok(names)
 }
 
-async fn from_cluster(
+/// Adds the names of what the cluster serves, and the kinds of its CRDs.
+pub async fn from_cluster(
     connection: &Connection,
     names: &mut Vec<String>,
     defined: &mut Vec<Resource>,

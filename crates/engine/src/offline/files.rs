@@ -1,0 +1,79 @@
+//! The files to judge, and what Kustomize and Helm make of them.
+
+use std::path::{Path, PathBuf};
+
+use porteiro_input::kustomize::is_kustomization;
+use porteiro_input::{Discovery, Kustomizations, Located, ReadError, Source};
+use porteiro_render::{Build, Gap, Inputs, Rendering, Settings, chart_of, is_chart_file};
+
+use crate::report::NotRendered;
+
+pub struct Files {
+    /// Those that are judged as they are written.
+    pub(super) sources: Vec<Source>,
+    pub(super) kustomizations: Kustomizations,
+    pub(super) rendering: Option<Rendering>,
+}
+
+impl Files {
+    pub fn new(sources: Vec<Source>) -> Files {
+        Files { kustomizations: Kustomizations::around(&sources), sources, rendering: None }
+    }
+
+    /// `named` are the paths from which `discovery` found the files. `progress` is told how many builds are done, and
+    /// how many are known so far.
+    pub fn render(
+        &mut self,
+        named: &[PathBuf],
+        discovery: &Discovery,
+        context: &[Located],
+        settings: &Settings,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) {
+        let is_excluded = |shown: &Path, real: &Path| discovery.excludes(shown, real);
+        let inputs = Inputs {
+            named,
+            sources: &self.sources,
+            kustomizations: &self.kustomizations,
+            context,
+            is_excluded: &is_excluded,
+        };
+        let rendering = porteiro_render::render(inputs, settings, progress);
+        self.sources.retain(|source| !rendering.used_files.contains(&source.real_path));
+        // Their build has failed, and has said so. That they are no manifests is no second error.
+        for source in self.sources.iter_mut().filter(|source| source.is_named) {
+            source.is_named = !is_kustomization(&source.real_path) && chart_of(&source.real_path).is_none();
+        }
+        self.rendering = Some(rendering);
+    }
+
+    /// The files that no build stands in for.
+    pub fn unrendered(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// The canonical paths of the files that went into builds.
+    pub fn rendered(&self) -> impl Iterator<Item = &PathBuf> {
+        self.rendering.iter().flat_map(|rendering| &rendering.used_files)
+    }
+
+    /// What rendering would build, if it was not asked for.
+    pub fn not_rendered(&self) -> Option<NotRendered> {
+        let paths = || self.sources.iter().map(|source| source.real_path.as_path());
+        let kustomizations = paths().filter(|path| is_kustomization(path)).count();
+        let charts = paths().filter(|path| is_chart_file(path) && chart_of(path) == path.parent()).count();
+        (self.rendering.is_none() && kustomizations + charts > 0).then(|| NotRendered::new(kustomizations, charts))
+    }
+
+    pub(super) fn builds(&self) -> &[Build] {
+        self.rendering.as_ref().map_or(&[], |rendering| &rendering.builds)
+    }
+
+    pub(super) fn gaps(&self) -> &[Gap] {
+        self.rendering.as_ref().map_or(&[], |rendering| &rendering.gaps)
+    }
+
+    pub(super) fn build_errors(&self) -> &[ReadError] {
+        self.rendering.as_ref().map_or(&[], |rendering| &rendering.errors)
+    }
+}

@@ -1,0 +1,60 @@
+//! The rules that need more than one object's own text: its build, or the files around it.
+
+use porteiro_core::value::{FieldPath, Value};
+use porteiro_core::{Concern, Finding, Rule, RuleId, RuleResult, Severity, Traits, TypeName};
+use porteiro_kubernetes::schema;
+use porteiro_packs::{Packs, flux};
+use porteiro_render::DeadPath;
+
+const TRAITS: Traits = Traits { concern: Concern::Requirement, ..schema::TRAITS };
+
+pub const RULES: &[&Rule] = &[&DUPLICATE_OBJECT, &NOT_CHECKED, &MISSING_PATH];
+
+pub const DUPLICATE_OBJECT: Rule = Rule {
+    id: "schema/duplicate-object",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "An object that one file, release or kustomization defines twice. In a kustomization it is a denial.",
+    why: "Kustomize refuses to build. Elsewhere the later one replaces the earlier without a word.",
+    fix: "Remove or rename one. In a kustomization, change an object with a patch.",
+};
+
+pub const NOT_CHECKED: Rule = Rule {
+    id: "render/not-checked",
+    severity: Severity::Audit,
+    traits: TRAITS,
+    catches: "With `--render`, something that will be deployed and that porteiro does not have, such as a chart in a registry or another repository's path.",
+    why: "Its objects were not judged.",
+    fix: "For charts and remote bases, use `--allow-downloads` or `--chart-cache`. Check another repository by itself.",
+};
+
+const MISSING_PATH: Rule = Rule {
+    id: "render/missing-path",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "With `--render`, an Argo CD Application's `path` that this repository does not have.",
+    why: "Argo CD reports that the path does not exist, and syncs nothing.",
+    fix: "Write the path from the repository's root.",
+};
+
+pub fn finding(rule: &'static Rule, path: FieldPath, message: impl Into<String>) -> Finding {
+    Finding::new(RuleId::Builtin(rule), rule.severity, path, message)
+}
+
+pub fn dead_paths(packs: &Packs, deployer: &Value<'_>, dead: &[DeadPath]) -> Vec<Finding> {
+    let is_of_flux = TypeName::of(deployer).group.ends_with("fluxcd.io");
+    let rule = if is_of_flux { &flux::PATH } else { &MISSING_PATH };
+    // The pack reports a Kustomization's backslash itself.
+    let is_told = |dead: &DeadPath| {
+        dead.field == FieldPath::of(&["spec", "path"]) && dead.field.select(deployer).text().contains('\\')
+    };
+    let untold = dead.iter().filter(|dead| !is_of_flux || (packs.is_on(flux::PACK.name) && !is_told(dead)));
+    untold.map(|dead| finding(rule, dead.field.clone(), &dead.message)).collect()
+}
+
+/// Makes a finding a note that its rule could not decide.
+pub fn withdraw(finding: &mut Finding, cause: &str) {
+    finding.severity = Severity::Audit;
+    finding.result = RuleResult::NotChecked;
+    finding.message = format!("not checked, since {cause}");
+}

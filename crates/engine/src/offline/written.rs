@@ -1,0 +1,182 @@
+//! The verdict on an item as its file has it, with the line of each finding.
+
+use porteiro_core::value::Value;
+use porteiro_core::{Concern, Finding, Origin, RuleId, Severity};
+use porteiro_kubernetes::apiserver;
+use porteiro_kubernetes::catalog::Resource;
+use porteiro_packs::{Foreign, Stage};
+
+use super::duplicates::Definition;
+use super::reader::{self, Found, Screen};
+use super::viewpoint::Viewpoint;
+use super::{Event, Judged, Run, passed_policies, rules};
+use crate::admission::{Submission, Verdict};
+use crate::objects::Subject;
+use crate::report::{Identity, ObjectReport, Placed};
+
+const PATCHED: &str = "an overlay changes this field; use --render to judge the outcome";
+
+impl Run {
+    /// `work` runs on many items at once; `sink` gets the builds' errors, and then the results in the files' order.
+    pub(super) fn each_written<T: Send, E>(
+        &self,
+        work: impl Fn(&Found<'_>, Value<'_>) -> T + Sync,
+        mut sink: impl FnMut(Event<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let build_errors = self.files.build_errors();
+        build_errors.iter().try_for_each(|error| sink(Event::Error(error.clone())))?;
+        let screen =
+            Screen { kustomizations: &self.files.kustomizations, is_refused: &|object| self.is_refused(object) };
+        reader::each(
+            &self.files.sources,
+            screen,
+            |_| true,
+            work,
+            |event| match event {
+                // The file broke a build, which has said so.
+                Event::Error(error) if build_errors.contains(&error) => Ok(()),
+                event => sink(event),
+            },
+        )
+    }
+
+    pub(super) fn check_written(&self, found: &Found<'_>, value: Value<'_>) -> Judged {
+        match found.subject {
+            Subject::Manifest | Subject::Partial => self.check_manifest(found, value),
+            Subject::Foreign(subject, name) => {
+                Judged { report: self.check_foreign(found, subject, name, value), definition: None }
+            }
+        }
+    }
+
+    fn check_manifest(&self, found: &Found<'_>, mut object: Value<'_>) -> Judged {
+        let kustomizations = &self.files.kustomizations;
+        let resource = self.resource_of(&object);
+        let dead_paths = self.dead_paths(found, &object);
+        let submission = Submission { outside_findings: &dead_paths, ..self.submission(found) };
+        let is_whole = submission.origin == Origin::File;
+        let definition = Definition::of(&object, found.start, kustomizations.listing(found.source))
+            .filter(|_| is_whole && !found.is_template);
+
+        let is_listed = is_whole && kustomizations.listing(found.source).next().is_some();
+        let as_written = is_listed.then(|| object.clone());
+        if is_listed {
+            kustomizations.transform(found.source, &mut object, resource.is_none_or(|resource| resource.namespaced));
+        }
+        let identity = Identity::of(&object);
+        let mut verdict = self.rules().admit_in_place(&submission, &mut object, &self.viewpoint(found));
+        if let Some(as_written) = as_written {
+            for finding in verdict.findings.iter_mut().filter(|finding| finding.severity != Severity::Audit) {
+                let mut paths = std::iter::once(&finding.path).chain(&finding.related).filter(|path| !path.is_empty());
+                if paths.any(|path| kustomizations.may_change(found.source, &as_written, path)) {
+                    rules::withdraw(finding, PATCHED);
+                }
+            }
+        }
+        let is_checked = resource.is_some_and(Resource::has_schema);
+        Judged { report: ObjectReport { is_checked, ..self.report(found, identity, &object, verdict) }, definition }
+    }
+
+    fn check_foreign(&self, found: &Found<'_>, subject: &Foreign, name: &str, value: Value<'_>) -> ObjectReport {
+        let (api_version, kind) = subject.type_name();
+        let identity = Identity {
+            api_version: api_version.to_owned(),
+            kind: kind.to_owned(),
+            namespace: None,
+            name: Some(name.to_owned()).filter(|name| !name.is_empty()),
+        };
+        let verdict = self.rules().admit_foreign(&self.submission(found), subject, name, value, &self.known);
+        let (is_checked, named) = (verdict.is_some(), identity.to_object());
+        ObjectReport { is_checked, ..self.report(found, identity, &named, verdict.unwrap_or_default()) }
+    }
+
+    /// The mutated manifest, and what the mutating policies found. `None` if the item is not a manifest.
+    pub(super) fn mutate_written(
+        &self,
+        found: &Found<'_>,
+        object: &Value<'_>,
+        server_defaults: bool,
+        write: impl Fn(&Value<'_>) -> String,
+    ) -> Option<(String, ObjectReport)> {
+        (*found.subject == Subject::Manifest).then(|| {
+            let (mutated, verdict) =
+                self.rules().mutate_manifest(&self.submission(found), object, server_defaults, &self.viewpoint(found));
+            (write(&mutated), self.report(found, Identity::of(object), object, verdict))
+        })
+    }
+
+    /// Whether the API server itself would refuse the object, whatever the policies and modes are.
+    fn is_refused(&self, object: &Value<'_>) -> bool {
+        if !self.resource_of(object).is_some_and(Resource::has_schema) {
+            // With no schema to go by, only what every kind has can be told to be wrong.
+            let identity = [object.get("apiVersion"), object.get("kind"), object.at(&["metadata", "name"])];
+            return identity.iter().any(|part| part.as_str().is_none_or(|text| text.contains("{{")));
+        }
+        let verdict =
+            self.rules().admit(&Submission::create(&self.submitter, self.now), object.borrowed(), &self.known);
+        verdict.findings.iter().any(|finding| match finding.rule {
+            RuleId::Builtin(rule) => {
+                rule.severity == Severity::Deny && matches!(rule.traits.concern, Concern::Shape | Concern::Validity)
+            }
+            _ => false,
+        })
+    }
+
+    fn dead_paths(&self, found: &Found<'_>, object: &Value<'_>) -> Vec<Finding> {
+        let dead = self
+            .files
+            .rendering
+            .as_ref()
+            .and_then(|rendering| rendering.dead_paths.get(&(found.source.name.clone(), found.start)));
+        dead.map(|dead| rules::dead_paths(&self.rules().packs, object, dead)).unwrap_or_default()
+    }
+
+    fn submission<'s>(&'s self, found: &'s Found<'_>) -> Submission<'s> {
+        let is_patch = self.files.kustomizations.is_patch(found.source);
+        let origin = if is_patch || *found.subject == Subject::Partial { Origin::Partial } else { Origin::File };
+        Submission {
+            origin,
+            is_patch,
+            place: &found.source.name,
+            duplicate_keys: &found.duplicate_keys,
+            ..Submission::create(&self.submitter, self.now)
+        }
+    }
+
+    fn viewpoint<'v>(&'v self, found: &'v Found<'_>) -> Viewpoint<'v> {
+        Viewpoint { known: &self.known, place: &found.source.name }
+    }
+
+    fn report(&self, found: &Found<'_>, identity: Identity, object: &Value<'_>, verdict: Verdict) -> ObjectReport {
+        let policies = passed_policies(&verdict);
+        let placed = verdict.findings.into_iter().map(|mut finding| {
+            self.rules().except_in_files(&self.submission(found), object, &mut finding, &[&found.source.real_path]);
+            place(found, object, finding)
+        });
+        let mut findings: Vec<Placed> = placed.collect();
+        findings.sort_by_key(|placed| placed.at);
+        ObjectReport {
+            file: Some(found.source.name.clone()),
+            line: Some(found.start.line),
+            route: None,
+            identity,
+            is_checked: true,
+            policies,
+            findings,
+        }
+    }
+}
+
+fn place(found: &Found<'_>, object: &Value<'_>, finding: Finding) -> Placed {
+    let written = std::iter::once(finding.path.clone())
+        .chain(apiserver::written_as(&finding.path))
+        .map(|path| found.base.join(&path));
+    let path = written.rev().max_by_key(|path| found.layout.depth(path)).unwrap_or_default();
+    // A plan marks its sensitive values apart from them, so none of its values is shown.
+    let is_plan = matches!(
+        found.subject,
+        Subject::Foreign(Foreign::Terraform(Stage::PlannedCreate | Stage::PlannedUpdate(_)), _)
+    );
+    let excerpt = if is_plan { found.layout.key_excerpt(&path) } else { found.layout.excerpt(&path) };
+    Placed { at: Some(found.layout.position(&path)), excerpt: Some(excerpt), ..Placed::within(object, finding) }
+}

@@ -1,0 +1,164 @@
+//! The findings that a repository had when it began to be checked. Only others fail a run.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use porteiro_core::syntax::text::counted;
+use porteiro_core::{RuleResult, Severity};
+use porteiro_input::{Input, normalize, relative_path};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Mention, ObjectReport, Placed};
+use crate::config::{ConfigError, Stored};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct BaselineFile {
+    #[schemars(extend("const" = 1))]
+    #[serde(rename = "version")]
+    _version: u32,
+    findings: Vec<Entry>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct Entry {
+    #[serde(flatten)]
+    key: Key,
+    count: usize,
+}
+
+/// What makes a finding the same one in a later run. Lines move and messages are reworded, so it has neither.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+struct Key {
+    /// From the baseline's folder.
+    file: String,
+    kind: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    namespace: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    name: String,
+    rule: String,
+    #[schemars(with = "String", extend("enum" = ["warn", "deny"]))]
+    severity: Severity,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    path: String,
+}
+
+pub struct Baseline {
+    path: PathBuf,
+    /// Canonical.
+    folder: PathBuf,
+    /// Whether this run's findings are to become the baseline.
+    pub is_recording: bool,
+    recorded: BTreeMap<Key, usize>,
+    found: BTreeMap<Key, usize>,
+    /// From a file's name in the report to its name in the baseline.
+    file_names: HashMap<String, String>,
+}
+
+impl Baseline {
+    /// A file that does not exist yet is recorded.
+    pub fn open(path: &Path, is_updating: bool) -> Result<Baseline, ConfigError> {
+        let folder = path.with_file_name(".").canonicalize();
+        let folder = folder
+            .map_err(|error| ConfigError(vec![format!("{}: its folder cannot be read: {error}", path.display())]))?;
+        let mut recorded = BTreeMap::new();
+        if path.exists() {
+            for Entry { key, count } in Stored::<BaselineFile>::read(&Input::path(path))?.content.findings {
+                // A merge may have left an entry twice.
+                recorded.entry(key).and_modify(|other: &mut usize| *other = count.max(*other)).or_insert(count);
+            }
+        }
+        let is_recording = is_updating || !path.exists();
+        Ok(Baseline {
+            path: path.to_owned(),
+            folder,
+            is_recording,
+            recorded,
+            found: BTreeMap::new(),
+            file_names: HashMap::new(),
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Turns the denials and warnings that it has into notes.
+    pub fn absorb(&mut self, object: &mut ObjectReport) {
+        for position in 0..object.findings.len() {
+            let finding = &object.findings[position].finding;
+            if finding.severity == Severity::Audit || finding.result == RuleResult::NotChecked {
+                continue;
+            }
+            let key = self.key(object, &object.findings[position]);
+            let recorded = self.recorded.get(&key).copied().unwrap_or_default();
+            let found = self.found.entry(key).and_modify(|count| *count += 1).or_insert(1);
+            if self.is_recording || *found <= recorded {
+                let Placed { finding, mention, .. } = &mut object.findings[position];
+                (finding.severity, finding.result, *mention) =
+                    (Severity::Audit, RuleResult::Excepted, Mention::Baselined);
+                finding.message += " (in the baseline)";
+            }
+        }
+    }
+
+    fn key(&mut self, object: &ObjectReport, placed: &Placed) -> Key {
+        let shown = object.file_of(placed).unwrap_or_default();
+        let file = self.file_names.entry(shown.to_owned()).or_insert_with(|| match Path::new(shown).canonicalize() {
+            Ok(real) if real.is_file() => relative_path(&self.folder, &real).to_string_lossy().into_owned(),
+            _ => shown.to_owned(),
+        });
+        let identity = &object.identity;
+        Key {
+            file: file.clone(),
+            kind: identity.kind.clone(),
+            namespace: identity.namespace.clone().unwrap_or_default(),
+            name: identity.name.clone().unwrap_or_default(),
+            rule: placed.rule(),
+            severity: placed.finding.severity,
+            path: placed.lasting_path.clone(),
+        }
+    }
+
+    /// Tells whether an entry's file is at or below one of the paths that were `checked`.
+    fn scope(&self, checked: &[PathBuf]) -> impl Fn(&Key) -> bool {
+        let real: Vec<PathBuf> = checked.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let has_standard_input = checked.iter().any(|path| path == "-");
+        move |key| match key.file.as_str() {
+            "-" => has_standard_input,
+            file => real.iter().any(|path| normalize(&self.folder.join(file)).starts_with(path)),
+        }
+    }
+
+    /// A line for each entry whose file was `checked`, and that was found less often than it says.
+    pub fn stale(&self, checked: &[PathBuf]) -> Vec<String> {
+        let was_checked = self.scope(checked);
+        let describe = |(key, recorded): (&Key, &usize)| {
+            let gone = recorded.saturating_sub(self.found.get(key).copied().unwrap_or_default());
+            let Key { file, kind, name, rule, path, .. } = key;
+            let field = if path.is_empty() { String::new() } else { format!(" at {path}") };
+            (gone > 0 && was_checked(key))
+                .then(|| format!("{file}: {kind} {name}: {} of {rule}{field}", counted(gone, "finding")))
+        };
+        self.recorded.iter().filter_map(describe).collect()
+    }
+
+    /// Writes this run's findings, and keeps the entries of files that were not `checked`. Gives how many it holds.
+    pub fn write(&self, checked: &[PathBuf]) -> io::Result<usize> {
+        let was_checked = self.scope(checked);
+        let mut entries = self.found.clone();
+        for (key, count) in self.recorded.iter().filter(|(key, _)| !was_checked(key)) {
+            entries.entry(key.clone()).and_modify(|found| *found = *count.max(found)).or_insert(*count);
+        }
+        let total = entries.values().sum();
+        // One entry a line, for small diffs and few conflicts.
+        let lines = entries.into_iter().map(|(key, count)| serde_json::to_string(&Entry { key, count }));
+        let lines = lines.collect::<Result<Vec<_>, _>>()?;
+        let mut file = std::fs::File::create(&self.path)?;
+        writeln!(file, "{{\"version\": 1, \"findings\": [\n{}\n]}}", lines.join(",\n"))?;
+        Ok(total)
+    }
+}

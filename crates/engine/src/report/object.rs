@@ -1,0 +1,207 @@
+//! What is reported about one object.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use porteiro_core::syntax::text::shorten;
+use porteiro_core::value::{FieldPath, Segment, Value};
+use porteiro_core::{Finding, RuleResult, Severity};
+use porteiro_input::{Excerpt, Position};
+use porteiro_render::Route;
+use serde::Serialize;
+
+// Users' text is cut to these many characters, since a report may repeat it for each finding. No valid name, and no
+// message that an API server would take from a policy, is as long.
+const LONGEST_NAME: usize = 512;
+const LONGEST_PATH: usize = 1024;
+const LONGEST_MESSAGE: usize = 6000;
+
+/// How many of the overlays and releases that lead to a finding are named.
+const NAMED_ROUTES: usize = 5;
+
+pub(super) fn cut_name(name: &str) -> String {
+    shorten(name, LONGEST_NAME)
+}
+
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Identity {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}
+
+impl Identity {
+    pub fn of(object: &Value<'_>) -> Identity {
+        let metadata = |name: &str| object.at(&["metadata", name]).as_str().map(cut_name);
+        Identity {
+            api_version: cut_name(object.get("apiVersion").text()),
+            kind: cut_name(object.get("kind").text()),
+            namespace: metadata("namespace"),
+            name: metadata("name").or_else(|| metadata("generateName")),
+        }
+    }
+
+    /// An object with only these fields, for exceptions to match.
+    pub(crate) fn to_object(&self) -> Value<'static> {
+        let text = |text: &Option<String>| Value::from(text.clone().unwrap_or_default());
+        let metadata = Value::from([("name", text(&self.name)), ("namespace", text(&self.namespace))]);
+        Value::from([
+            ("apiVersion", self.api_version.clone().into()),
+            ("kind", self.kind.clone().into()),
+            ("metadata", metadata),
+        ])
+    }
+}
+
+/// `Deployment shop/web`.
+impl std::fmt::Display for Identity {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.namespace, self.name.as_deref().map(cut_name)) {
+            (Some(namespace), Some(name)) => write!(out, "{} {namespace}/{name}", self.kind),
+            (None, Some(name)) => write!(out, "{} {name}", self.kind),
+            (_, None) => out.write_str(&self.kind),
+        }
+    }
+}
+
+/// A finding with its place in a file, if it is from one.
+pub struct Placed {
+    pub finding: Finding,
+    /// Set if it is not the object's own file, as for a field that a patch set.
+    pub file: Option<String>,
+    pub at: Option<Position>,
+    pub excerpt: Option<Excerpt>,
+    /// The path with list items by their names, so that it stays the same when they move.
+    pub lasting_path: String,
+    /// What it has in common with others, if its message says more than that.
+    pub shared_cause: Option<String>,
+    pub mention: Mention,
+    /// The other builds in which the same fault was found.
+    pub other_routes: Vec<Arc<Route>>,
+}
+
+/// JSON and JUnit give every object's findings. The other formats give only those that are `Shown`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mention {
+    Shown,
+    /// An earlier build has the same fault.
+    Repeat,
+    Baselined,
+}
+
+impl Placed {
+    /// For a finding whose path is in `object`.
+    pub fn within(object: &Value<'_>, finding: Finding) -> Placed {
+        Placed {
+            lasting_path: shorten(&lasting_path(object, &finding.path), LONGEST_PATH),
+            finding,
+            file: None,
+            at: None,
+            excerpt: None,
+            shared_cause: None,
+            mention: Mention::Shown,
+            other_routes: Vec::new(),
+        }
+    }
+
+    pub(super) fn rule(&self) -> String {
+        cut_name(self.finding.rule.as_str())
+    }
+
+    pub(super) fn path(&self) -> String {
+        shorten(&self.finding.path.to_string(), LONGEST_PATH)
+    }
+
+    pub(crate) fn path_without_positions(&self) -> String {
+        let names = self.finding.path.0.iter().filter(|segment| segment.name().is_some());
+        shorten(&FieldPath(names.cloned().collect()).to_string(), LONGEST_PATH)
+    }
+
+    pub(super) fn message(&self) -> String {
+        shorten(&self.finding.message, LONGEST_MESSAGE)
+    }
+
+    /// The path and the message.
+    pub(super) fn describe(&self) -> String {
+        if self.finding.path.is_empty() { self.message() } else { format!("{}: {}", self.path(), self.message()) }
+    }
+}
+
+impl From<Finding> for Placed {
+    fn from(finding: Finding) -> Placed {
+        Placed::within(&Value::Null, finding)
+    }
+}
+
+/// Such as `spec.containers[name=web].ports[].hostPort`.
+fn lasting_path(object: &Value<'_>, path: &FieldPath) -> String {
+    let mut value = object;
+    let segments = path.0.iter().map(|segment| {
+        value = segment.select(value);
+        match (segment, value.get("name").as_str()) {
+            (Segment::Index(_), Some(name)) => Segment::Key(format!("name={}", cut_name(name))),
+            (Segment::Index(_), None) => Segment::Key(String::new()),
+            _ => segment.clone(),
+        }
+    });
+    FieldPath(segments.collect()).to_string()
+}
+
+#[derive(Default)]
+pub struct ObjectReport {
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    /// Set for a rendered object.
+    pub route: Option<Arc<Route>>,
+    pub identity: Identity,
+    /// False if there is no schema for its kind.
+    pub is_checked: bool,
+    pub findings: Vec<Placed>,
+    /// The result of each policy that applied, by its rule id.
+    pub policies: BTreeMap<String, RuleResult>,
+}
+
+impl ObjectReport {
+    pub(super) fn has(&self, severity: Severity) -> bool {
+        self.findings.iter().any(|placed| placed.finding.severity == severity)
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        !self.has(Severity::Deny)
+    }
+
+    pub fn file_of<'r>(&'r self, placed: &'r Placed) -> Option<&'r str> {
+        placed.file.as_deref().or(self.file.as_deref())
+    }
+
+    /// Gives each policy that found something the greatest of its findings' results.
+    pub(crate) fn recount_policies(&mut self) {
+        for Placed { finding, .. } in &self.findings {
+            if let Some(result) = self.policies.get_mut(finding.rule.as_str()) {
+                *result = finding.result.max(*result);
+            }
+        }
+    }
+
+    pub(super) fn shown(&self) -> impl Iterator<Item = &Placed> {
+        self.findings.iter().filter(|placed| placed.mention == Mention::Shown)
+    }
+
+    /// `via ./overlays/prod, ./overlays/test`, for a finding in a rendered object.
+    pub(super) fn via(&self, placed: &Placed) -> Option<String> {
+        let routes = std::iter::once(self.route.as_ref()?).chain(&placed.other_routes);
+        let named: Vec<String> = routes.take(NAMED_ROUTES).map(|route| cut_name(&route.to_string())).collect();
+        Some(match placed.other_routes.len() + 1 - named.len() {
+            0 => format!("via {}", named.join(", ")),
+            more => format!("via {} and {more} more", named.join(", ")),
+        })
+    }
+
+    /// A finding on one line, with its object and the way to it.
+    pub(super) fn tell(&self, placed: &Placed) -> String {
+        let via = self.via(placed).map(|via| format!(" ({via})")).unwrap_or_default();
+        format!("{}: {}{via}", self.identity, placed.describe())
+    }
+}

@@ -1,0 +1,104 @@
+//! What a repository holds, as far as its first configuration needs to know.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::convert::Infallible;
+use std::path::{Path, PathBuf};
+
+use porteiro_core::syntax::text::nearest;
+use porteiro_core::{Severity, TypeName};
+use porteiro_engine::config::schema_file;
+use porteiro_engine::offline::{Event, Run};
+use porteiro_engine::report::ObjectReport;
+use porteiro_input::ReadError;
+use porteiro_kubernetes::catalog::{Catalog, OTHER_VERSION, UNLISTED};
+
+/// An `apiVersion` and a `kind`.
+pub type Kind = (String, String);
+
+#[derive(Default)]
+pub struct Inventory {
+    pub objects: usize,
+    /// The kinds in use that no CRD of the repository defines.
+    pub kinds: BTreeSet<Kind>,
+    /// Those of them that the embedded catalog does not accept.
+    pub unlisted: BTreeSet<Kind>,
+    /// Those that look like a mistake, each with its first place.
+    pub doubtful: BTreeMap<Kind, String>,
+    pub errors: Vec<ReadError>,
+    /// Canonical, as the next is.
+    manifests: HashSet<PathBuf>,
+    /// Files with an `apiVersion` and a `kind` that are for some other tool.
+    tool_files: BTreeSet<PathBuf>,
+}
+
+impl Inventory {
+    pub fn of(run: &Run) -> Inventory {
+        let mut inventory = Inventory { manifests: run.files().rendered().cloned().collect(), ..Inventory::default() };
+        let Ok(()) = run.check(None, |event| {
+            match event {
+                Event::Item(object) => inventory.add(&run.rules().catalog, &object),
+                Event::Error(error) => {
+                    // A manifest that is broken must not be hidden.
+                    inventory.manifests.extend(Path::new(&error.file).canonicalize());
+                    inventory.errors.push(error);
+                }
+                Event::FileDone(_) => {}
+            }
+            Ok::<(), Infallible>(())
+        });
+        inventory
+    }
+
+    fn add(&mut self, catalog: &Catalog, object: &ObjectReport) {
+        let (identity, file) = (&object.identity, object.file.as_deref().unwrap_or_default());
+        let type_name = TypeName::new(&identity.api_version, &identity.kind);
+        let known = catalog.by_kind(type_name);
+        // Every Kubernetes object has a name.
+        if known.is_none() && identity.name.is_none() && !object.is_checked && object.route.is_none() {
+            return self.tool_files.extend(Path::new(file).canonicalize());
+        }
+        self.manifests.extend(Path::new(file).canonicalize());
+        self.objects += 1;
+
+        let kind = (identity.api_version.clone(), identity.kind.clone());
+        let findings = object.findings.iter().map(|placed| &placed.finding);
+        // A patch may name any kind, and gets only a note for it.
+        let is_unlisted = findings
+            .filter(|finding| finding.severity != Severity::Audit)
+            .any(|finding| finding.rule.is(&UNLISTED) || finding.rule.is(&OTHER_VERSION));
+        if is_unlisted && known.is_none() && !could_be_custom(catalog, type_name) {
+            self.doubtful.entry(kind).or_insert_with(|| format!("{file}:{}", object.line.unwrap_or(1)));
+        } else if is_unlisted {
+            self.unlisted.insert(kind.clone());
+            self.kinds.insert(kind);
+        } else if known.is_some_and(|known| known.source != "user") {
+            self.kinds.insert(kind);
+        }
+    }
+
+    /// From the canonical `root`: other tools' files, and hidden folders with no manifest. Any other file that is no
+    /// manifest is skipped anyway, and to exclude its folder would hide a manifest that is added there later.
+    pub fn non_manifests<'i>(&'i self, root: &Path, run: &'i Run) -> BTreeSet<&'i Path> {
+        let has_manifest: HashSet<&Path> = self.manifests.iter().flat_map(|file| file.ancestors()).collect();
+        let outermost_without_manifest = |file: &'i Path| {
+            let parts = file
+                .ancestors()
+                .take_while(|part| part.starts_with(root) && *part != root && !has_manifest.contains(part));
+            parts.last()
+        };
+        let is_hidden_folder = |path: &&Path| {
+            path.is_dir() && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
+        let files = run.files().unrendered().iter().map(|source| source.real_path.as_path());
+        let hidden = files.filter_map(outermost_without_manifest).filter(is_hidden_folder);
+        let of_tools = self.tool_files.iter().filter_map(|file| outermost_without_manifest(file));
+        hidden.chain(of_tools).filter_map(|path| path.strip_prefix(root).ok()).collect()
+    }
+}
+
+/// Whether a CRD could define the kind, and it is not a slip for another one of its group.
+fn could_be_custom(catalog: &Catalog, kind: TypeName<'_>) -> bool {
+    let siblings = || catalog.in_group(kind.group).map(|known| known.kind.as_ref());
+    let is_slip = !siblings().any(|sibling| sibling == kind.name) && nearest(kind.name, siblings()).is_some();
+    schema_file(kind).is_some() && !catalog.is_builtin_group(kind.group) && !is_slip
+}
