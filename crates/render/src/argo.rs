@@ -16,7 +16,7 @@ use crate::{Completeness, Gap};
 
 const BY_PLUGIN: &str =
     "Argo CD renders it with a plugin or with Jsonnet, which porteiro does not run; check that output instead";
-const VALUES_ELSEWHERE: &str = "they are not in this repository, so the release is rendered without them";
+const VALUES_ELSEWHERE: &str = "these values are not in this repository, so the release is rendered without them";
 
 /// One for each source.
 pub fn plan_application(planner: &Planner<'_>) -> Vec<Outcome<Job>> {

@@ -66,7 +66,7 @@ impl Inventory {
         let is_unlisted = findings
             .filter(|finding| finding.severity != Severity::Audit)
             .any(|finding| finding.rule.is(&UNLISTED) || finding.rule.is(&OTHER_VERSION));
-        if is_unlisted && known.is_none() && !could_be_custom(catalog, type_name) {
+        if is_unlisted && known.is_none() && !could_be_served(catalog, type_name) {
             self.doubtful.entry(kind).or_insert_with(|| format!("{file}:{}", object.line.unwrap_or(1)));
         } else if is_unlisted {
             self.unlisted.insert(kind.clone());
@@ -96,9 +96,14 @@ impl Inventory {
     }
 }
 
-/// Whether a CRD could define the kind, and it is not a slip for another one of its group.
-fn could_be_custom(catalog: &Catalog, kind: TypeName<'_>) -> bool {
+/// Whether some cluster could serve the kind, and it is not a slip for another one of its group.
+fn could_be_served(catalog: &Catalog, kind: TypeName<'_>) -> bool {
     let siblings = || catalog.in_group(kind.group).map(|known| known.kind.as_ref());
-    let is_slip = !siblings().any(|sibling| sibling == kind.name) && nearest(kind.name, siblings()).is_some();
-    schema_file(kind).is_some() && !catalog.is_builtin_group(kind.group) && !is_slip
+    if siblings().any(|sibling| sibling == kind.name) {
+        return true;
+    }
+    // Kubernetes' own new kinds start in an alpha or beta version.
+    let may_be_new =
+        !catalog.is_builtin_group(kind.group) || kind.version.contains("alpha") || kind.version.contains("beta");
+    schema_file(kind).is_some() && may_be_new && nearest(kind.name, siblings()).is_none()
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use porteiro_core::value::{FieldPath, NULL, Value, replay};
-use porteiro_core::{Basis, Concern, Context, Finding, Findings, Operation, Origin, Request, Rule, Severity, TypeName};
+use porteiro_core::{
+    Basis, Concern, Context, Finding, Findings, Operation, Origin, Request, Rule, RuleResult, Severity, TypeName,
+};
 use porteiro_kubernetes::catalog::{Resource, guess_plural};
 use porteiro_kubernetes::{apiserver, schema};
 use porteiro_packs::Foreign;
@@ -151,7 +153,9 @@ impl RuleSet {
                 for finding in
                     findings.list_mut().iter_mut().filter(|finding| finding.rule.traits().concern == Concern::Kind)
                 {
-                    finding.severity = Severity::Audit;
+                    (finding.severity, finding.result) = (Severity::Audit, RuleResult::NotChecked);
+                    finding.message =
+                        "this patch is not checked by itself, since its kind is not in the catalog".to_owned();
                 }
             }
             findings.list_mut().extend(self.check_values(route.resource, &request, context));

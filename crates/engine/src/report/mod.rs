@@ -115,6 +115,11 @@ trait Writer {
 
     fn object(&mut self, out: &mut dyn Write, object: &ObjectReport) -> io::Result<()>;
 
+    /// For something that stands in for objects which could not be reached.
+    fn unchecked(&mut self, out: &mut dyn Write, resource: &ObjectReport) -> io::Result<()> {
+        self.object(out, resource)
+    }
+
     fn end(&mut self, out: &mut dyn Write, errors: &[ReadError], summary: &Summary) -> io::Result<()>;
 }
 
@@ -152,7 +157,7 @@ impl<W: Write> Report<W> {
     /// A whole resource, chart or source that could not be judged.
     pub fn unchecked(&mut self, resource: &ObjectReport) -> io::Result<()> {
         self.summary.unchecked += 1;
-        self.writer.object(&mut self.out, resource)
+        self.writer.unchecked(&mut self.out, resource)
     }
 
     pub fn error(&mut self, error: ReadError) {

@@ -191,11 +191,20 @@ impl ObjectReport {
 
     /// `via ./overlays/prod, ./overlays/test`, for a finding in a rendered object.
     pub(super) fn via(&self, placed: &Placed) -> Option<String> {
-        let routes = std::iter::once(self.route.as_ref()?).chain(&placed.other_routes);
-        let named: Vec<String> = routes.take(NAMED_ROUTES).map(|route| cut_name(&route.to_string())).collect();
-        Some(match placed.other_routes.len() + 1 - named.len() {
-            0 => format!("via {}", named.join(", ")),
-            more => format!("via {} and {more} more", named.join(", ")),
+        let first = self.route.as_ref()?;
+        let named: Vec<&Arc<Route>> = std::iter::once(first).chain(&placed.other_routes).take(NAMED_ROUTES).collect();
+        let more = match placed.other_routes.len() + 1 - named.len() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        // An entry that they all share is told once.
+        let deployers = named.iter().map(|route| route.deployers.last().filter(|_| route.entry == first.entry));
+        Some(match deployers.map(|deployer| Some(cut_name(deployer?))).collect::<Option<Vec<_>>>() {
+            Some(deployers) => format!("via {} from {}{more}", deployers.join(", "), cut_name(&first.entry.shown)),
+            None => format!(
+                "via {}{more}",
+                Vec::from_iter(named.iter().map(|route| cut_name(&route.to_string()))).join(", ")
+            ),
         })
     }
 

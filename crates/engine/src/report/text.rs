@@ -1,12 +1,13 @@
 //! For people: each cause once, with its line of source and the other places that have it.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use annotate_snippets::renderer::{self, AnsiColor};
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use porteiro_core::Severity;
-use porteiro_core::syntax::text::printable;
+use porteiro_core::syntax::text::{counted, printable};
 use porteiro_input::{Excerpt, ReadError};
 
 use super::groups::{Group, Groups, Occurrence};
@@ -15,8 +16,8 @@ use super::{ObjectReport, Style, Summary, Writer};
 /// Excerpts are cut short already, so the renderer is told not to cut them again.
 const UNLIMITED_WIDTH: usize = 10_000;
 
-/// Of the findings with one cause.
-const SHOWN_PLACES: usize = 10;
+/// Of the findings with one cause, and of the kinds with no schema.
+const SHOWN: usize = 10;
 
 /// With this many causes the groups so far are written, so that memory does not grow with the findings.
 const HELD_GROUPS: usize = 5_000;
@@ -25,12 +26,32 @@ pub struct Text {
     renderer: Renderer,
     style: Style,
     groups: Groups,
+    /// How many objects of each kind were allowed with no schema to check them by.
+    without_schema: BTreeMap<String, usize>,
 }
 
 impl Text {
     pub fn new(style: Style) -> Text {
         let renderer = if style.has_colour { Renderer::styled() } else { Renderer::plain() };
-        Text { renderer: renderer.term_width(UNLIMITED_WIDTH), style, groups: Groups::default() }
+        Text {
+            renderer: renderer.term_width(UNLIMITED_WIDTH),
+            style,
+            groups: Groups::default(),
+            without_schema: BTreeMap::new(),
+        }
+    }
+
+    fn write_kinds_without_schema(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut kinds = Vec::from_iter(&self.without_schema);
+        kinds.sort_by_key(|(_, count)| Reverse(**count));
+        let named =
+            Vec::from_iter(kinds.iter().take(SHOWN).map(|(kind, count)| format!("{} ({count})", printable(kind))));
+        let more = match kinds.len() - named.len() {
+            _ if kinds.is_empty() => return Ok(()),
+            0 => String::new(),
+            more => format!(" and {}", counted(more, "more kind")),
+        };
+        writeln!(out, "No schema for {}{more}; to check their fields, use --schemas or --crds", named.join(", "))
     }
 
     fn write_groups(&mut self, out: &mut dyn Write) -> io::Result<()> {
@@ -81,7 +102,7 @@ fn other_places(group: &Group) -> Vec<String> {
     if group.count == 1 {
         return Vec::new();
     }
-    let (shown, further) = group.occurrences.split_at(group.occurrences.len().min(SHOWN_PLACES));
+    let (shown, further) = group.occurrences.split_at(group.occurrences.len().min(SHOWN));
     let mut lines = vec![format!("= {} more with this cause:", group.count - 1)];
     lines.extend(shown[1..].iter().map(|other| match &other.via {
         Some(via) => format!("  {} {via}", place(other)),
@@ -106,8 +127,15 @@ fn line_and_field(excerpt: &Excerpt) -> (String, std::ops::Range<usize>) {
 
 impl Writer for Text {
     fn object(&mut self, out: &mut dyn Write, object: &ObjectReport) -> io::Result<()> {
+        if !object.is_checked && object.findings.is_empty() {
+            *self.without_schema.entry(object.identity.kind.clone()).or_default() += 1;
+        }
+        self.unchecked(out, object)
+    }
+
+    fn unchecked(&mut self, out: &mut dyn Write, object: &ObjectReport) -> io::Result<()> {
         for placed in object.shown() {
-            self.groups.add(object, placed, SHOWN_PLACES);
+            self.groups.add(object, placed, SHOWN);
             if self.style.is_ungrouped || self.groups.count() >= HELD_GROUPS {
                 self.write_groups(out)?;
             }
@@ -118,6 +146,7 @@ impl Writer for Text {
     /// The errors are on standard error already.
     fn end(&mut self, out: &mut dyn Write, _: &[ReadError], summary: &Summary) -> io::Result<()> {
         self.write_groups(out)?;
+        self.write_kinds_without_schema(out)?;
         let colour = match summary {
             Summary { denied: 1.., .. } | Summary { errors: 1.., .. } => AnsiColor::Red,
             Summary { warned: 1.., .. } | Summary { objects: 0, .. } => AnsiColor::Yellow,

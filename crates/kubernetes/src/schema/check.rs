@@ -236,13 +236,17 @@ impl<'v> Walk<'_, 'v> {
         if schema.keeps_unknown_fields || is_open || is_patch_directive {
             return;
         }
+        let may_be_outdated = self.resource.source == FROM_SCHEMA_FILE;
         let is_refused = self.origin.is_file() && !self.is_decoded_leniently();
         self.report_as(&UNKNOWN_FIELD, if is_refused { Severity::Deny } else { Severity::Warn }, || {
             let nested = schema.sorted_fields().into_iter().find(|(_, field)| field.fields.contains_key(name));
-            let otherwise = nested.map_or_else(
-                || "remove it, or check its indentation".to_owned(),
-                |(parent, _)| format!("does it belong under \"{parent}\"?"),
-            );
+            let otherwise = match nested {
+                Some((parent, _)) => format!("does it belong under \"{parent}\"?"),
+                None if may_be_outdated => {
+                    "remove it, or give a newer schema or the CRD if the field is new".to_owned()
+                }
+                None => "remove it, or check its indentation".to_owned(),
+            };
             format!(
                 "unknown field {}; {}",
                 quote(name),

@@ -15,7 +15,7 @@ use crate::{Completeness, Gap, secrets};
 const LONGEST_NAME: usize = 53;
 
 const VALUES_UNKNOWN: &str =
-    "the release is rendered without them; to have them checked, give the object with --context";
+    "the files do not hold these values, so the release is rendered without them; give the object with --context";
 
 pub fn plan_release(planner: &Planner<'_>) -> Outcome<Job> {
     let deployer = planner.deployer;

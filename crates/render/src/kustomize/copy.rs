@@ -8,20 +8,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use porteiro_core::syntax::text::quote;
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_input::kustomize::{GENERATOR_LISTS, RESOURCE_LISTS, file_in, is_inline};
-use porteiro_input::trace::{Edit, FileName, Layer, Patch, Place, Written};
+use porteiro_input::kustomize::{RESOURCE_LISTS, file_in};
+use porteiro_input::trace::{Edit, FileName, Layer, Place, Written};
 use porteiro_input::{relative_path, to_yaml};
 
-use super::reference::{is_plain_download, is_remote, respell};
+use super::reference::{is_remote, respell};
 use super::{Overlay, Supplier};
 use crate::failure::Outcome;
 use crate::job::{Notes, Printed, Tools};
 use crate::programs::Network;
 use crate::stage::{Content, Stage};
 use crate::tree::Tree;
-use crate::{Completeness, Gap, secrets};
+use crate::{Completeness, Gap};
 
 /// The folder of the stage that stands for the tree's root.
 pub const STAGED_TREE: &str = "staged-repository";
@@ -80,7 +79,7 @@ pub struct Current<'c> {
     /// The number of the first resource that its patches can reach.
     first_resource: usize,
     /// Of its patches that an overlay added, from the position of the first.
-    added_patches: (usize, &'c [Place]),
+    pub added_patches: (usize, &'c [Place]),
 }
 
 impl Current<'_> {
@@ -229,6 +228,10 @@ impl<'c> Copier<'c> {
         self.plugins(current, &mut kustomization, "transformers")?;
         self.plugins(current, &mut kustomization, "validators")?;
         self.other_files(current, &mut kustomization)?;
+        if self.notes.may_fail && kustomization.get("resources").items().is_empty() {
+            // Kustomize refuses a kustomization that says nothing, as this one does once its remote bases are left out.
+            kustomization.or_insert("generatorOptions", Value::empty_map);
+        }
         self.stage.add(staged_file, Content::Text(to_yaml(&kustomization)));
         self.leave();
         Ok(())
@@ -296,201 +299,6 @@ impl<'c> Copier<'c> {
         self.copy(&current, kustomization, Vec::new())
     }
 
-    fn generators(
-        &mut self,
-        current: &Current<'_>,
-        kustomization: &mut Value<'static>,
-        staged_file: &Path,
-    ) -> Outcome<()> {
-        let mut declared = Vec::new();
-        for list in GENERATOR_LISTS {
-            self.rewrite(kustomization, list, |copier, at, mut generator| {
-                let place = current.item_place(list, at);
-                copier.generator_files(current, &mut generator, list == "secretGenerator", &place)?;
-                declared.push((generator.get("name").text().to_owned(), place));
-                Ok(Some(generator))
-            })?;
-        }
-        if !declared.is_empty() {
-            self.add_supplier(staged_file.to_owned(), Supplier::Generators(declared));
-        }
-        Ok(())
-    }
-
-    pub fn generator_files(
-        &mut self,
-        current: &Current<'_>,
-        generator: &mut Value<'static>,
-        is_secret: bool,
-        place: &Place,
-    ) -> Outcome<()> {
-        respell(generator, &["files", "envs", "env", "literals"]);
-        let first_file = self.notes.files.len();
-        self.rewrite(generator, "envs", |copier, _, entry| copier.file(current, entry, place).map(Some))?;
-        self.file_at(current, generator, "env", place)?;
-        if is_secret {
-            secrets::collect_all(generator.get("literals"), &mut self.notes.secret_inputs);
-            for path in &self.notes.files[first_file..] {
-                let text = self.tools.files.name(path).read().unwrap_or_default();
-                secrets::collect_lines(&text, &mut self.notes.secret_inputs);
-            }
-        }
-        self.rewrite(generator, "files", |copier, _, entry| {
-            let Some(source) = entry.as_str() else { return Ok(Some(entry)) };
-            // The key is the file's name as it is written, unless one is given.
-            let (key, reference) =
-                source.split_once('=').unwrap_or((source.rsplit('/').next().unwrap_or(source), source));
-            let staged = copier.file(current, reference.to_owned().into(), place)?;
-            Ok(Some(format!("{key}={}", staged.text()).into()))
-        })
-    }
-
-    fn patches(&mut self, current: &Current<'_>, kustomization: &mut Value<'static>) -> Outcome<()> {
-        let list = "patchesStrategicMerge";
-        self.rewrite(kustomization, list, |copier, at, entry| {
-            copier.merge_patch(current, entry, &current.item_place(list, at)).map(Some)
-        })?;
-        for list in ["patches", "patchesJson6902"] {
-            self.rewrite(kustomization, list, |copier, at, mut entry| {
-                let (first_added, added) = current.added_patches;
-                let added = at.checked_sub(first_added).and_then(|at| added.get(at)).filter(|_| list == "patches");
-                let place =
-                    added.cloned().unwrap_or_else(|| current.place(&FieldPath::of(&[list]).index(at).field("patch")));
-                copier.patch(current, &mut entry, &place)?;
-                Ok(Some(entry))
-            })?;
-        }
-        Ok(())
-    }
-
-    /// An item that is a file's name or a patch. Kustomize takes it for a name if it cannot read it as a patch.
-    pub fn merge_patch(
-        &mut self,
-        current: &Current<'_>,
-        entry: Value<'static>,
-        place: &Place,
-    ) -> Outcome<Value<'static>> {
-        let Some(text) = entry.as_str().filter(|text| is_inline(text)) else {
-            let mut named = Value::from([("path", entry)]);
-            self.patch(current, &mut named, place)?;
-            return Ok(named.remove("path").unwrap_or_default());
-        };
-        self.add_inline_patch(current, text, &Value::Null, place);
-        let staged = self.stage.generate(Content::Text(text.to_owned()));
-        Ok(self.reference_to(current, &staged))
-    }
-
-    /// An object with `path` or `patch`, and perhaps `target`.
-    pub fn patch(&mut self, current: &Current<'_>, entry: &mut Value<'static>, place: &Place) -> Outcome<()> {
-        respell(entry, &["path", "patch", "target"]);
-        if let Some(text) = entry.get("patch").as_str() {
-            self.add_inline_patch(current, text, entry.get("target"), place);
-        }
-        if let Some(reference) = entry.get("path").as_str().filter(|reference| !is_remote(reference)) {
-            let file = self.tools.name(self.tree, &self.tree.resolve(current.folder, reference, place)?);
-            self.add_layer(current, Edit::Patch(Patch::in_file(file, entry.get("target"))));
-        }
-        self.file_at(current, entry, "path", place)
-    }
-
-    fn add_inline_patch(&mut self, current: &Current<'_>, text: &str, target: &Value<'_>, place: &Place) {
-        // Kustomize prints the whole of a patch that it cannot use.
-        self.notes.secret_inputs.extend(text.lines().map(|line| line.trim().to_owned()));
-        self.add_layer(current, Edit::Patch(Patch::inline(place.clone(), text, target)));
-    }
-
-    fn other_files(&mut self, current: &Current<'_>, kustomization: &mut Value<'static>) -> Outcome<()> {
-        for list in ["crds", "configurations"] {
-            self.rewrite(kustomization, list, |copier, at, entry| {
-                copier.file(current, entry, &current.item_place(list, at)).map(Some)
-            })?;
-        }
-        self.replacements(current, kustomization)?;
-        if let Some(openapi) = kustomization.get_mut("openapi") {
-            self.file_at(current, openapi, "path", &current.place(&FieldPath::of(&["openapi"])))?;
-        }
-        Ok(())
-    }
-
-    pub fn replacements(&mut self, current: &Current<'_>, holder: &mut Value<'static>) -> Outcome<()> {
-        respell(holder, &["replacements"]);
-        self.rewrite(holder, "replacements", |copier, at, mut entry| {
-            copier.file_at(current, &mut entry, "path", &current.item_place("replacements", at))?;
-            Ok(Some(entry))
-        })
-    }
-
-    /// Stages the file that the member `key` of `holder` names, if it names one.
-    pub fn file_at(
-        &mut self,
-        current: &Current<'_>,
-        holder: &mut Value<'static>,
-        key: &'static str,
-        place: &Place,
-    ) -> Outcome<()> {
-        respell(holder, &[key]);
-        if let Some(reference) = holder.get_mut(key).filter(|reference| !reference.text().is_empty()) {
-            *reference = self.file(current, std::mem::take(reference), place)?;
-        }
-        Ok(())
-    }
-
-    /// Stages a file that the build cannot do without, and gives the reference to the copy.
-    fn file(&mut self, current: &Current<'_>, entry: Value<'static>, place: &Place) -> Outcome<Value<'static>> {
-        let Some(reference) = entry.as_str() else { return Ok(entry) };
-        if is_remote(reference) {
-            return self.needed_download(reference, place);
-        }
-        let path = self.existing(current, reference, place)?;
-        if path.is_file() {
-            self.copy_file(&path);
-        }
-        Ok(self.reference_to(current, &self.staged(&path)))
-    }
-
-    /// The canonical path of a regular file or a folder.
-    pub fn existing(&self, current: &Current<'_>, reference: &str, place: &Place) -> Outcome<PathBuf> {
-        let path = self.tree.resolve(current.folder, reference, place)?;
-        if path.is_file() || path.is_dir() {
-            return Ok(path);
-        }
-        if self.notes.may_lack_files {
-            return Err(Gap::new(
-                place.clone(),
-                "File",
-                reference,
-                "it may come from another repository that the source includes",
-            )
-            .into());
-        }
-        Err(place
-            .error(format!("there is no file or folder {}; correct the path, or remove this entry", quote(reference)))
-            .into())
-    }
-
-    fn may_download(&mut self, reference: &str, place: &Place) -> Outcome<bool> {
-        if !is_plain_download(reference) {
-            let name = quote(&secrets::without_credentials(reference));
-            return Err(place
-                .error(format!(
-                    "{name} is outside the repository and is no plain HTTP or SSH address, so it is not read"
-                ))
-                .into());
-        }
-        if self.tools.settings.allows_downloads {
-            self.network = Network::Used;
-        }
-        Ok(self.tools.settings.allows_downloads)
-    }
-
-    fn needed_download(&mut self, reference: &str, place: &Place) -> Outcome<Value<'static>> {
-        if !self.may_download(reference, place)? {
-            let cause = "the kustomization needs it, and nothing is downloaded without --allow-downloads";
-            return Err(Gap::new(place.clone(), "RemoteFile", reference, cause).into());
-        }
-        Ok(reference.to_owned().into())
-    }
-
     /// Stages objects that Helm rendered, and gives the references to them.
     pub fn add_rendered(&mut self, current: &Current<'_>, objects: Vec<Printed>) -> Vec<Value<'static>> {
         let stage_one = |object: Printed| {
@@ -506,11 +314,11 @@ impl<'c> Copier<'c> {
         self.suppliers.insert(staged, supplier);
     }
 
-    fn add_layer(&mut self, current: &Current<'_>, edit: Edit) {
+    pub fn add_layer(&mut self, current: &Current<'_>, edit: Edit) {
         self.layers.push(Layer { scope: current.first_resource..self.resources.len(), edit });
     }
 
-    fn copy_file(&mut self, path: &Path) -> FileName {
+    pub fn copy_file(&mut self, path: &Path) -> FileName {
         self.stage.add(self.staged(path), Content::Copy(path.to_owned()));
         self.use_file(path)
     }

@@ -2,9 +2,11 @@
 
 mod charts;
 mod copy;
+mod keys;
 mod overlay;
 mod plugins;
 mod reference;
+mod resolve;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
