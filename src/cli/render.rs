@@ -54,7 +54,7 @@ impl Args {
             allows_downloads: self.allow_downloads || config.allow_downloads,
             chart_caches: chart_cache.map_or_else(default_chart_caches, |folder| vec![folder]),
             timeout: self.render_timeout.or(timeout).unwrap_or(DEFAULT_TIMEOUT),
-            kubernetes_version: prepared.platform().version(),
+            kubernetes_version: prepared.platform.version(),
             api_versions: builtin_api_versions().into_iter().chain(more_versions).collect(),
             namespace: namespace.to_owned(),
         })

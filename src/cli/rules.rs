@@ -45,6 +45,9 @@ pub struct Args {
     /// The highest severity that a finding can have, whatever the configuration says [default: deny]
     #[arg(long, value_name = "MODE", value_parser = choice(SEVERITIES))]
     mode: Option<Severity>,
+    /// The API server's feature gates that differ from the defaults, such as HPAScaleToZero=true
+    #[arg(long, value_name = "GATE=BOOL", value_delimiter = ',', value_parser = feature_gate)]
+    feature_gates: Vec<(String, bool)>,
 }
 
 const UNKNOWN_KINDS: [(&str, Mode); 3] = [("deny", Mode::Deny), ("warn", Mode::Warn), ("ignore", Mode::Off)];
@@ -64,6 +67,7 @@ impl Args {
             pod_security: self.pod_security,
             unknown_kinds: self.unknown_kinds,
             mode: self.mode,
+            feature_gates: self.feature_gates.clone(),
             ..Sources::default()
         }
     }
@@ -90,6 +94,12 @@ impl ConfigSearch {
 
 pub fn inputs(paths: &[PathBuf]) -> Vec<Input> {
     paths.iter().map(Input::path).collect()
+}
+
+fn feature_gate(setting: &str) -> Result<(String, bool), &'static str> {
+    let parsed =
+        setting.split_once('=').and_then(|(name, is_on)| Some((name.trim().to_owned(), is_on.trim().parse().ok()?)));
+    parsed.ok_or("write NAME=true or NAME=false")
 }
 
 /// Parses one of a few words into a type of the library crates, which cannot derive clap's `ValueEnum`.

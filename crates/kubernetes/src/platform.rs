@@ -6,9 +6,23 @@ use std::fmt;
 
 use porteiro_cel::{KUBERNETES_1_34, Libraries};
 
-/// The feature gates that change a verdict, under Kubernetes' own names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gate {
+macro_rules! gates {
+    ($($name:ident),* $(,)?) => {
+        /// The feature gates that change a verdict, under Kubernetes' own names.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Gate { $($name),* }
+
+        impl Gate {
+            pub const ALL: &[Gate] = &[$(Gate::$name),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Gate::$name => stringify!($name)),* }
+            }
+        }
+    };
+}
+
+gates! {
     ClusterTrustBundleProjection,
     ContainerRestartRules,
     ContainerStopSignals,
@@ -17,6 +31,7 @@ pub enum Gate {
     EnvFiles,
     HostnameOverride,
     HPAConfigurableTolerance,
+    HPAScaleToZero,
     ImageVolume,
     MaxUnavailableStatefulSet,
     MutableCSINodeAllocatableCount,
@@ -56,6 +71,11 @@ impl Platform {
     #[must_use]
     pub fn with_gate(self, gate: Gate) -> Platform {
         Platform { gates: self.gates | 1 << gate as u8, ..self }
+    }
+
+    #[must_use]
+    pub fn without_gate(self, gate: Gate) -> Platform {
+        Platform { gates: self.gates & !(1 << gate as u8), ..self }
     }
 
     /// Such as `v1.34.0`.

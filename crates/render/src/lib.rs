@@ -29,6 +29,7 @@ use std::time::Duration;
 
 use porteiro_input::{Kustomizations, Located, Source};
 
+pub use self::flux::BOOTSTRAP as FLUX_BOOTSTRAP;
 pub use self::helm::{chart_of, is_chart_file};
 pub use self::plan::render;
 pub use self::rendering::{Build, Completeness, DeadPath, Gap, Rendered, Rendering, Retyped, Route};

@@ -15,6 +15,8 @@ pub struct Rendering {
     /// The canonical paths of the files that are judged through these builds, and so not by themselves.
     pub used_files: HashSet<PathBuf>,
     pub gaps: Vec<Gap>,
+    /// The Flux Kustomizations whose source is not at hand. It may have been made of this repository's files.
+    pub unfollowed_kustomizations: Vec<Value<'static>>,
     pub errors: Vec<ReadError>,
     /// Of objects in files that no build uses, by the file's shown name and the object's start.
     pub dead_paths: HashMap<(String, Position), Vec<DeadPath>>,

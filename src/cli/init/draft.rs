@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use porteiro_core::value::Value;
 use porteiro_input::to_yaml;
+use porteiro_kubernetes::Gate;
 
 use super::inventory::Kind;
 use crate::cli::catalog::SCHEMA_FOLDER;
@@ -13,6 +14,8 @@ use crate::cli::catalog::SCHEMA_FOLDER;
 pub struct Draft<'d> {
     /// From the configuration's folder.
     pub excluded: BTreeSet<&'d Path>,
+    /// Each with the file that turns it on.
+    pub gates: Vec<(Gate, PathBuf)>,
     pub accepted: &'d BTreeSet<Kind>,
     /// The file of the cluster's own schemas, if there is one.
     pub catalog_file: Option<&'static str>,
@@ -27,11 +30,17 @@ impl fmt::Display for Draft<'_> {
         writeln!(out, "  # Judge what Kustomize and Helm produce, and follow Flux's and Argo CD's objects.")?;
         writeln!(out, "  render: true")?;
         if !self.excluded.is_empty() {
-            writeln!(out, "  # These hold no manifest. Patterns are written as in .gitignore.")?;
+            writeln!(out, "  # These hold nothing that is deployed. Patterns are written as in .gitignore.")?;
             writeln!(out, "  exclude:")?;
             for path in &self.excluded {
                 writeln!(out, "    - {}", scalar(&exact_pattern(path)))?;
             }
+        }
+        if !self.gates.is_empty() {
+            writeln!(out, "\nfeatureGates:")?;
+        }
+        for (gate, file) in &self.gates {
+            writeln!(out, "  {}: true  # as in {}", gate.name(), scalar(&file.to_string_lossy()))?;
         }
         if self.accepted.is_empty() && self.catalog_file.is_none() && !self.has_schema_folder {
             return Ok(());

@@ -10,6 +10,7 @@ use porteiro_engine::config::schema_file;
 use porteiro_engine::offline::{Event, Run};
 use porteiro_engine::report::ObjectReport;
 use porteiro_input::ReadError;
+use porteiro_kubernetes::Gate;
 use porteiro_kubernetes::catalog::{Catalog, OTHER_VERSION, UNLISTED};
 
 /// An `apiVersion` and a `kind`.
@@ -24,6 +25,8 @@ pub struct Inventory {
     pub unlisted: BTreeSet<Kind>,
     /// Those that look like a mistake, each with its first place.
     pub doubtful: BTreeMap<Kind, String>,
+    /// The feature gates without which an object is denied.
+    pub needed_gates: BTreeSet<Gate>,
     pub errors: Vec<ReadError>,
     /// Canonical, as the next is.
     manifests: HashSet<PathBuf>,
@@ -62,6 +65,8 @@ impl Inventory {
 
         let kind = (identity.api_version.clone(), identity.kind.clone());
         let findings = object.findings.iter().map(|placed| &placed.finding);
+        let is_asked_for = |gate: &&Gate| findings.clone().any(|finding| finding.message.contains(gate.name()));
+        self.needed_gates.extend(Gate::ALL.iter().filter(is_asked_for));
         // A patch may name any kind, and gets only a note for it.
         let is_unlisted = findings
             .filter(|finding| finding.severity != Severity::Audit)

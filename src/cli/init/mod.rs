@@ -1,6 +1,7 @@
 //! `porteiro init`.
 
 mod draft;
+mod gates;
 mod inventory;
 
 use std::fs::{self, File};
@@ -12,7 +13,7 @@ use porteiro_core::TypeName;
 use porteiro_core::syntax::text::counted;
 use porteiro_engine::admission::Submitter;
 use porteiro_engine::config::{CONFIG_FILE, Sources};
-use porteiro_input::Discovery;
+use porteiro_input::{Discovery, FilePatterns};
 use porteiro_kubernetes::catalog::{Entry, guess_plural};
 
 use self::draft::Draft;
@@ -23,6 +24,8 @@ use super::{Exit, print, render, runtime, say};
 use crate::cluster::Connection;
 
 const CATALOG_FILE: &str = ".porteiro/catalog.yaml";
+/// Where repositories keep the manifests that they no longer deploy, and that often no longer build.
+const ARCHIVE: &str = ".archive";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,12 +47,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let sources = Sources::default();
     let prepared = sources.prepare()?;
     let settings = args.rendering.settings(&prepared, Submitter::NAMESPACE)?;
-    let own_folder = ".porteiro".to_owned();
-    let search = Search {
-        paths: std::slice::from_ref(folder),
-        discovery: Discovery::excluding(&[own_folder])?,
-        skips_non_manifests: true,
-    };
+    let archive = Some(Path::new(ARCHIVE)).filter(|archive| root.join(archive).is_dir());
+    let left_out = Discovery::excluding(&[])?
+        .also_excluding(FilePatterns::new(&root, ["/.porteiro", &format!("/{ARCHIVE}")]).map_err(anyhow::Error::msg)?);
+    let search = Search { paths: std::slice::from_ref(folder), discovery: left_out, skips_non_manifests: true };
     let (files, unreadable) = search.run(&prepared, Some(&settings))?;
     let run = start_run(files, prepared, Submitter::default())?;
     let mut inventory = Inventory::of(&run);
@@ -68,7 +69,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let of_cluster =
         if args.connection.is_given() { schemas_of_cluster(&args.connection, &mut inventory)? } else { Vec::new() };
     let draft = Draft {
-        excluded: inventory.non_manifests(&root, &run),
+        excluded: inventory.non_manifests(&root, &run).into_iter().chain(archive).collect(),
+        gates: gates::turned_on(&root, &inventory.needed_gates),
         accepted: &inventory.unlisted,
         catalog_file: (!of_cluster.is_empty()).then_some(CATALOG_FILE),
         has_schema_folder: folder.join(SCHEMA_FOLDER).is_dir(),

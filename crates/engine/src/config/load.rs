@@ -50,10 +50,11 @@ impl Sources {
     }
 
     pub fn prepare(&self) -> Result<Prepared<'_>, ConfigError> {
-        let (config, warnings) = self.read_config()?;
+        let (config, mut warnings) = self.read_config()?;
+        let platform = self.platform(&config.content, &mut warnings);
         let packs = enabled_packs(&config)?;
         let context = read_objects(&combined(&config, &config.content.context, &self.context))?;
-        Ok(Prepared { sources: self, config, context, packs, warnings })
+        Ok(Prepared { sources: self, config, context, platform, packs, warnings })
     }
 }
 
@@ -62,34 +63,31 @@ pub struct Prepared<'s> {
     sources: &'s Sources,
     pub config: Stored<Config>,
     pub context: Vec<Located>,
+    pub platform: Platform,
     packs: Packs,
     warnings: Vec<String>,
 }
 
 impl Prepared<'_> {
-    pub fn platform(&self) -> Platform {
-        self.sources.platform
-    }
-
     pub fn schema_folders(&self) -> Vec<PathBuf> {
         self.sources.schema_folders(&self.config)
     }
 
     pub fn load_with(self, more_kinds: Vec<Resource>) -> Result<Loaded, ConfigError> {
-        let Prepared { sources, config: stored, context, packs, mut warnings } = self;
+        let Prepared { sources, config: stored, context, platform, packs, mut warnings } = self;
         let config = &stored.content;
         // A CRD that exists already defines its kind, and gives params of that kind their defaults.
         let existing = context.iter().filter(|object| is_crd(object)).flat_map(|crd| Resource::from_crd(&crd.value));
         let catalog = Arc::new(sources.build_catalog(&stored, &packs, existing.chain(more_kinds).collect())?);
 
-        let languages = languages(sources.platform, &catalog);
+        let languages = languages(platform, &catalog);
         let Compiled { policies, errors, warnings: of_policies } = sources.compile_policies(&stored, &languages)?;
         warnings.extend(of_policies);
         if !errors.is_empty() && !sources.skips_broken_policies {
             return Err(ConfigError(errors));
         }
         let mut rules = RuleSet {
-            platform: sources.platform,
+            platform,
             schemas: rules::schemas(&stored, &catalog)?,
             defaults: rules::defaults(&stored, &catalog)?,
             pod_security: Settings {

@@ -23,6 +23,8 @@ pub struct Config {
     _version: u32,
     pub check: CheckConfig,
     pub catalog: CatalogConfig,
+    /// The API server's feature gates that differ from the defaults.
+    pub feature_gates: BTreeMap<String, bool>,
     /// `false` switches a pack's kinds and rules off.
     pub packs: BTreeMap<String, bool>,
     /// Files and folders of admission policies and their bindings.

@@ -57,6 +57,11 @@ impl Files {
         self.rendering.iter().flat_map(|rendering| &rendering.used_files)
     }
 
+    /// Of all files, rendered or not.
+    pub(super) fn real_paths(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().map(|source| &source.real_path).chain(self.rendered()).map(PathBuf::as_path)
+    }
+
     /// What rendering would build, if it was not asked for.
     pub fn not_rendered(&self) -> Option<NotRendered> {
         let paths = || self.sources.iter().map(|source| source.real_path.as_path());

@@ -6,6 +6,7 @@
 
 mod duplicates;
 mod files;
+mod flux_patches;
 mod reader;
 mod rendered;
 mod repeats;
@@ -18,13 +19,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use porteiro_core::value::Value;
-use porteiro_core::{Known, RuleResult, TypeName};
+use porteiro_core::{Context, Known, RuleResult, TypeName};
 use porteiro_input::ReadError;
 use porteiro_kubernetes::catalog::Resource;
 use rayon::prelude::*;
 
 use self::duplicates::{Definition, Definitions};
 pub use self::files::Files;
+use self::flux_patches::FluxPatches;
 pub use self::reader::Event;
 pub(crate) use self::rules::RULES;
 pub use self::survey::Survey;
@@ -38,6 +40,10 @@ pub struct Run {
     submitter: Submitter,
     now: Timestamp,
     files: Files,
+    /// Of every Flux Kustomization, since none has been applied to a file that is judged as it is written.
+    patches_for_files: FluxPatches,
+    /// Of those that were not followed.
+    patches_for_builds: FluxPatches,
 }
 
 /// One object's own verdict, before it is compared with the others'.
@@ -54,7 +60,13 @@ impl Run {
             (namespace, object)
         });
         let known = Known::over(among_inputs, loaded.context(&submitter));
-        Run { loaded, known, submitter, now, files: survey.files }
+        let files = survey.files;
+        let kustomizations =
+            known.objects("kustomize.toolkit.fluxcd.io", "Kustomization").into_iter().flat_map(|set| set.iter());
+        let patches_for_files = FluxPatches::of(kustomizations.map(|(_, object)| &object.value), &files);
+        let unfollowed = files.rendering.iter().flat_map(|rendering| &rendering.unfollowed_kustomizations);
+        let patches_for_builds = FluxPatches::of(unfollowed, &files);
+        Run { loaded, known, submitter, now, files, patches_for_files, patches_for_builds }
     }
 
     pub fn files(&self) -> &Files {

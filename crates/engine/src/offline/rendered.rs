@@ -12,6 +12,7 @@ use porteiro_render::{Build, Completeness, Gap, Rendered, Retyped};
 use rayon::prelude::*;
 
 use super::duplicates::Definition;
+use super::flux_patches::PATCHED_BY_FLUX;
 use super::viewpoint::Viewpoint;
 use super::{Judged, Run, passed_policies, rules};
 use crate::admission::{Submission, Verdict, mask_copied};
@@ -91,6 +92,12 @@ impl Run {
         let definition = Definition::of(&value, object.trail.start(&value).at, std::iter::empty());
         let mut verdict =
             self.rules().admit_in_place(&submission, &mut value, &Viewpoint { known: &self.known, place: &place });
+        if !self.patches_for_builds.is_empty() && !verdict.findings.is_empty() {
+            let built = object.value();
+            rules::withdraw_where(&mut verdict.findings, PATCHED_BY_FLUX, |path| {
+                self.patches_for_builds.may_change(&built, path)
+            });
+        }
         for finding in verdict.findings.iter_mut().filter(|finding| finding.severity != Severity::Audit) {
             explain_variable(finding, &object.retyped);
             allow_for_missing_parts(finding, &value, build.completeness);

@@ -52,6 +52,15 @@ pub fn dead_paths(packs: &Packs, deployer: &Value<'_>, dead: &[DeadPath]) -> Vec
     untold.map(|dead| finding(rule, dead.field.clone(), &dead.message)).collect()
 }
 
+/// Withdraws each denial and warning that rests on a field for which `is_in_doubt` holds.
+pub fn withdraw_where(findings: &mut [Finding], cause: &str, is_in_doubt: impl Fn(&FieldPath) -> bool) {
+    for finding in findings.iter_mut().filter(|finding| finding.severity != Severity::Audit) {
+        if std::iter::once(&finding.path).chain(&finding.related).any(|path| !path.is_empty() && is_in_doubt(path)) {
+            withdraw(finding, cause);
+        }
+    }
+}
+
 /// Makes a finding a note that its rule could not decide.
 pub fn withdraw(finding: &mut Finding, cause: &str) {
     finding.severity = Severity::Audit;

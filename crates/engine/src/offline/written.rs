@@ -1,12 +1,14 @@
 //! The verdict on an item as its file has it, with the line of each finding.
 
-use porteiro_core::value::Value;
+use porteiro_core::value::{Segment, Value};
 use porteiro_core::{Concern, Finding, Origin, RuleId, Severity};
+use porteiro_input::Source;
 use porteiro_kubernetes::apiserver;
 use porteiro_kubernetes::catalog::Resource;
 use porteiro_packs::{Foreign, Stage};
 
 use super::duplicates::Definition;
+use super::flux_patches::PATCHED_BY_FLUX;
 use super::reader::{self, Found, Screen};
 use super::viewpoint::Viewpoint;
 use super::{Event, Judged, Run, passed_policies, rules};
@@ -15,6 +17,7 @@ use crate::objects::Subject;
 use crate::report::{Identity, ObjectReport, Placed};
 
 const PATCHED: &str = "an overlay changes this field; use --render to judge the outcome";
+const IN_COMPONENT: &str = "the kustomization that uses this component may set its namespace";
 
 impl Run {
     /// `work` runs on many items at once; `sink` gets the builds' errors, and then the results in the files' order.
@@ -59,22 +62,28 @@ impl Run {
             .filter(|_| is_whole && !found.is_template);
 
         let is_listed = is_whole && kustomizations.listing(found.source).next().is_some();
-        let as_written = is_listed.then(|| object.clone());
+        let as_written = (is_listed || (is_whole && !self.patches_for_files.is_empty())).then(|| object.clone());
         if is_listed {
             kustomizations.transform(found.source, &mut object, resource.is_none_or(|resource| resource.namespaced));
         }
         let identity = Identity::of(&object);
         let mut verdict = self.rules().admit_in_place(&submission, &mut object, &self.viewpoint(found));
-        if let Some(as_written) = as_written {
-            for finding in verdict.findings.iter_mut().filter(|finding| finding.severity != Severity::Audit) {
-                let mut paths = std::iter::once(&finding.path).chain(&finding.related).filter(|path| !path.is_empty());
-                if paths.any(|path| kustomizations.may_change(found.source, &as_written, path)) {
-                    rules::withdraw(finding, PATCHED);
-                }
-            }
+        if let Some(as_written) = &as_written {
+            self.allow_for_overlays(found.source, as_written, &mut verdict.findings);
         }
         let is_checked = resource.is_some_and(Resource::has_schema);
         Judged { report: ObjectReport { is_checked, ..self.report(found, identity, &object, verdict) }, definition }
+    }
+
+    /// Withdraws the findings on fields that a cluster may never see as `object` has them.
+    fn allow_for_overlays(&self, source: &Source, object: &Value<'_>, findings: &mut [Finding]) {
+        let kustomizations = &self.files.kustomizations;
+        rules::withdraw_where(findings, PATCHED, |path| kustomizations.may_change(source, object, path));
+        rules::withdraw_where(findings, PATCHED_BY_FLUX, |path| self.patches_for_files.may_change(object, path));
+        rules::withdraw_where(findings, IN_COMPONENT, |path| {
+            let is_namespace = path.0.last().and_then(Segment::name) == Some("namespace");
+            is_namespace && path.select(object).text().is_empty() && kustomizations.is_in_unused_component(source)
+        });
     }
 
     fn check_foreign(&self, found: &Found<'_>, subject: &Foreign, name: &str, value: Value<'_>) -> ObjectReport {

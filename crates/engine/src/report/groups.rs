@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use porteiro_core::Severity;
+use porteiro_core::{RuleResult, Severity};
 use porteiro_input::{Excerpt, Position};
 
 use super::{Identity, ObjectReport, Placed};
@@ -45,12 +45,17 @@ impl Groups {
     pub fn add(&mut self, object: &ObjectReport, placed: &Placed, most: usize) {
         let message = placed.shared_cause.clone().unwrap_or_else(|| placed.message());
         let cause = Cause { severity: placed.finding.severity, rule: placed.rule(), message };
-        let position =
-            *self.positions.entry((cause, placed.path_without_positions())).or_insert_with_key(|(cause, _)| {
-                let (excerpt, is_of_gaps) = (placed.excerpt.clone(), placed.shared_cause.is_some());
-                self.all.push(Group { cause: cause.clone(), occurrences: Vec::new(), count: 0, excerpt, is_of_gaps });
-                self.all.len() - 1
-            });
+        // That something was not checked has one cause, whichever field it was.
+        let field = if placed.finding.result == RuleResult::NotChecked {
+            String::new()
+        } else {
+            placed.path_without_positions()
+        };
+        let position = *self.positions.entry((cause, field)).or_insert_with_key(|(cause, _)| {
+            let (excerpt, is_of_gaps) = (placed.excerpt.clone(), placed.shared_cause.is_some());
+            self.all.push(Group { cause: cause.clone(), occurrences: Vec::new(), count: 0, excerpt, is_of_gaps });
+            self.all.len() - 1
+        });
         let group = &mut self.all[position];
         group.count += 1;
         if group.count <= most || group.is_of_gaps {

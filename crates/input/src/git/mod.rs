@@ -2,10 +2,12 @@
 
 pub(crate) mod ignores;
 mod index;
+mod search;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use self::search::files_below;
 use crate::source::MAX_FILE_BYTES;
 
 /// The top folder of the repository that holds `path`, which is canonical.

@@ -3,7 +3,6 @@
 
 mod file;
 mod labels;
-mod search;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -56,7 +55,8 @@ impl Kustomizations {
                     found.packages.insert(folder.to_owned());
                 }
                 if git::root_of(folder) == Some(folder) {
-                    folders.extend(search::folders_below(folder));
+                    let files = git::files_below(folder, is_kustomization);
+                    folders.extend(files.iter().filter_map(|file| file.parent()).map(Path::to_owned));
                     break;
                 }
             }
@@ -135,6 +135,14 @@ impl Kustomizations {
     pub fn may_change(&self, source: &Source, object: &Value<'_>, path: &FieldPath) -> bool {
         let edits = self.above(&source.real_path).into_iter().flat_map(|number| &self.effects(number).edits);
         trace::may_change(edits, object, path)
+    }
+
+    /// Whether only components that nothing includes lead to the file. A component is never applied by itself.
+    pub fn is_in_unused_component(&self, source: &Source) -> bool {
+        let above = self.above(&source.real_path);
+        let mut tops =
+            above.iter().map(|number| &self.all[*number]).filter(|one| self.includers_of(&one.folder).is_empty());
+        tops.next().is_some_and(Kustomization::is_component) && tops.all(Kustomization::is_component)
     }
 
     fn includers_of(&self, path: &Path) -> &[usize] {

@@ -7,7 +7,7 @@ use porteiro_core::secrets::without_texts;
 use porteiro_input::ReadError;
 use porteiro_input::trace::Place;
 
-use super::planner::Deployer;
+use super::planner::{Controller, Deployer};
 use crate::failure::{Failure, Outcome};
 use crate::job::Job;
 use crate::programs::Program;
@@ -63,6 +63,9 @@ impl Results {
 
     /// For a deployer that got no job.
     pub fn add_unplanned(&mut self, failure: Failure, holder: &Holder, deployer: &Deployer) {
+        if deployer.controller == Controller::FluxKustomization && matches!(failure, Failure::Gap(_)) {
+            self.rendering.unfollowed_kustomizations.push(deployer.value.clone());
+        }
         let Failure::DeadPath(dead) = failure else {
             return self.add_failure(failure, &deployer.trail.start(&deployer.value), &deployer.secrets);
         };

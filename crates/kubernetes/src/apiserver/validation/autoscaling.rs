@@ -6,6 +6,7 @@ use porteiro_core::value::Field;
 use super::checker::Checker;
 use super::pod::resources;
 use super::{forms, selectors};
+use crate::Gate;
 
 /// Each type of metric, and the field that describes it.
 const METRIC_SOURCES: [(&str, &str); 5] = [
@@ -20,7 +21,7 @@ const METRIC_SOURCES: [(&str, &str); 5] = [
 pub fn autoscaler(check: &mut Checker<'_>, autoscaler: Field<'_>) {
     let spec = autoscaler.field("spec");
     let (min, max) = (spec.field("minReplicas"), spec.field("maxReplicas"));
-    check.at_least(min, 1);
+    min_replicas(check, min, spec.field("metrics"));
     check.required_range(max, min.as_i64().unwrap_or(1).max(1)..=i64::MAX);
     check.at_least(spec.field("targetCPUUtilizationPercentage"), 1);
 
@@ -35,6 +36,22 @@ pub fn autoscaler(check: &mut Checker<'_>, autoscaler: Field<'_>) {
     spec.field("metrics").items().for_each(|item| metric(check, item));
     for direction in ["scaleUp", "scaleDown"] {
         scaling_rules(check, spec.field("behavior").field(direction));
+    }
+}
+
+fn min_replicas(check: &mut Checker<'_>, min: Field<'_>, metrics: Field<'_>) {
+    let needs_no_pod = |metric: Field<'_>| matches!(metric.field("type").text(), "Object" | "External");
+    match (min.as_i64(), check.platform.has(Gate::HPAScaleToZero)) {
+        (Some(0), false) => {
+            check.invalid(
+                min,
+                "must be at least 1; raise it or, if the cluster has the gate, use --feature-gates HPAScaleToZero=true",
+            );
+        }
+        (Some(0), true) if !metrics.items().any(needs_no_pod) => {
+            check.invalid(min, "0 needs an Object or External metric; add one, or raise this").because_of(metrics);
+        }
+        (_, has_gate) => check.at_least(min, i64::from(!has_gate)),
     }
 }
 

@@ -1,17 +1,16 @@
-//! Finds the kustomizations of a whole repository, since any of them may name a file that is being checked.
+//! Looks through a whole repository, for files that matter though nobody named them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::is_kustomization;
-use crate::git::ignores::Ignores;
+use super::ignores::Ignores;
 use crate::is_tool_folder;
 
 /// A home folder can be a repository, and checking one file there must still be quick.
 const MAX_ENTRIES: usize = 200_000;
 
-/// The folders below `root` that have a kustomization. Links, and what Git ignores, are not followed.
-pub fn folders_below(root: &Path) -> Vec<PathBuf> {
+/// The wanted files below `root`. Links to folders, and folders that Git ignores, are not followed.
+pub fn files_below(root: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut pending = vec![(root.to_owned(), Ignores::above(root))];
     let mut room = MAX_ENTRIES;
@@ -24,8 +23,8 @@ pub fn folders_below(root: &Path) -> Vec<PathBuf> {
                 if !is_tool_folder(&path) && !ignores.hides(&path, true) {
                     pending.push((path, ignores.clone()));
                 }
-            } else if is_kustomization(&path) {
-                found.push(folder.clone());
+            } else if is_wanted(&path) {
+                found.push(path);
             }
         }
     }
