@@ -24,7 +24,10 @@ fn what_is_no_manifest_is_skipped_in_a_folder_and_explained_when_named() {
     let whole = run_in(folder.path(), "check -v .", "");
     assert_eq!(
         (whole.exit, whole.stdout.as_str()),
-        (0, "1 object: 0 denied, 0 warned; 7 files skipped (nothing to judge)\n")
+        (
+            0,
+            "1 object: 0 denied, 0 warned; 1 kustomization and 1 chart not rendered (use --render); 7 files skipped (nothing to judge)\n"
+        )
     );
     for (name, _, cause) in NOT_MANIFESTS {
         assert!(whole.stderr.contains(&format!("skipped: ./{name}:")), "{}", whole.stderr);

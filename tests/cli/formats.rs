@@ -93,12 +93,12 @@ fn no_format_shows_a_secret() {
 
 #[test]
 fn users_text_stays_text() {
-    let manifest = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "<i>\u001b[2J\n::stop-commands::x"}, "<i>\n::x::": 1}"#;
+    let manifest = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "<u>\u001b[2J\n::stop-commands::x"}, "<u>\n::x::": 1}"#;
     for format in FORMATS {
         let shown = run(&format!("check -o {format} a.json"), &[("a.json", manifest)]).stdout;
         let is_markup = matches!(format, "junit" | "html");
         assert!(
-            shown.contains("stop-commands") && !shown.contains('\x1b') && !(is_markup && shown.contains("<i>")),
+            shown.contains("stop-commands") && !shown.contains('\x1b') && !(is_markup && shown.contains("<u>")),
             "{shown}"
         );
         assert!(is_markup || !shown.contains("\n::stop") && !shown.contains("\n::x"), "{shown}");

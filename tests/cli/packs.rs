@@ -2,9 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::run;
-
-const NONE: [&str; 0] = [];
+use crate::support::{NONE, run};
 
 fn kustomization(name: &str, dependency: &str) -> String {
     let dependencies =
@@ -49,7 +47,8 @@ fn twins_of_other_clusters_make_no_cycle_and_hide_none() {
         messages(".", &[("stage/a.yaml", &a_b), ("stage/b.yaml", &b), ("prod/a.yaml", &a), ("prod/b.yaml", &b_a)]),
         NONE
     );
-    assert_eq!(messages(".", &[("all.yaml", &[&a_b, &b, &a, &b_a].map(String::as_str).concat())]), NONE);
+    let in_one_file = messages(".", &[("all.yaml", &[&a_b, &b, &a, &b_a].map(String::as_str).concat())]);
+    assert!(in_one_file.iter().all(|message| message.contains("is defined already")), "{in_one_file:?}");
     assert_eq!(
         messages(".", &[("stage/a.yaml", &a_b), ("stage/b.yaml", &b), ("prod/a.yaml", &a_b), ("prod/b.yaml", &b_a)])
             .len(),

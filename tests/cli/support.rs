@@ -13,6 +13,11 @@ pub const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name
 /// Denied on its line 5, for an unknown field.
 pub const MISSPELT: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndta: {}\n";
 
+/// Makes a folder the root of a Git repository.
+pub const GIT: (&str, &str) = (".git/HEAD", "ref: refs/heads/main\n");
+
+pub const NONE: [&str; 0] = [];
+
 pub struct Run {
     pub exit: i32,
     pub stdout: String,
@@ -20,6 +25,24 @@ pub struct Run {
 }
 
 impl Run {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Run {
+        assert_eq!(self.exit, code, "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// On either stream.
+    #[track_caller]
+    pub fn says(self, part: &str) -> Run {
+        assert!(
+            self.stdout.contains(part) || self.stderr.contains(part),
+            "{part:?} is not in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
@@ -49,12 +72,14 @@ pub fn repository() -> &'static Path {
 
 pub fn folder(files: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
+    files.iter().for_each(|(name, text)| write(folder.path(), name, text));
     folder
+}
+
+pub fn write(folder: &Path, name: &str, text: &str) {
+    let path = folder.join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
 }
 
 /// `arguments` are split at spaces.

@@ -10,11 +10,12 @@ const MARKUP: &str = "</td><img src=x onerror=\"document.title='ran'\"><script>d
 /// Sets the filters of each of `STEPS`, and notes what a reader then sees.
 const DRIVER: &str = r#"<script>{
   const seen = STEPS.map(step => {
-    for (const select of document.querySelectorAll("select")) {
-      select.value = step[select.name] ?? "";
-      select.dispatchEvent(new Event("change", {bubbles: true}));
+    for (const filter of document.querySelectorAll("select, input")) {
+      filter.value = step[filter.name] ?? "";
+      filter.dispatchEvent(new Event("input", {bubbles: true}));
     }
-    const shown = [...document.querySelectorAll("tbody tr")].filter(row => row.checkVisibility());
+    [...document.querySelectorAll("section button")].find(button => button.innerText === step.click)?.click();
+    const shown = [...document.querySelectorAll("details tr")].filter(row => row.checkVisibility());
     return {rows: shown.map(row => row.innerText), count: document.querySelector("output").innerText};
   });
   const notes = {seen, title: document.title, images: document.images.length, text: document.body.innerText};
@@ -67,6 +68,10 @@ fn the_filters_narrow_the_findings_alone_and_together() {
         (json!({"rule": "schema/unknown-field"}), &["first", "second"]),
         (json!({"rule": "schema/unknown-field", "namespace": "bank"}), &["second"]),
         (json!({"severity": "warn", "namespace": "bank"}), &[]),
+        (json!({"search": "SECOND unknown"}), &["second"]),
+        (json!({"search": "widget", "namespace": "bank"}), &[]),
+        (json!({"click": "bank"}), &["second"]),
+        (json!({"click": "catalog/unlisted"}), &["third"]),
         (json!({}), &["first", "second", "third"]),
     ]
     .into_iter()
@@ -74,6 +79,8 @@ fn the_filters_narrow_the_findings_alone_and_together() {
 
     let notes = browse(&sandbox, &page, &steps.into());
     assert_has(notes["text"].as_str().unwrap(), "3 objects: 2 denied, 1 warned");
+    assert_has(notes["text"].as_str().unwrap(), "schema/unknown-field\t2\t0\t0");
+    assert_has(notes["text"].as_str().unwrap(), "shop\t1\t1\t0");
     for (at, names) in expected.into_iter().enumerate() {
         let seen = &notes["seen"][at];
         assert_eq!(seen["count"], format!("{} of 3 findings", names.len()));

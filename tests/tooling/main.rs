@@ -2,6 +2,8 @@
 
 mod browser;
 mod curl;
+#[path = "../support/file_server.rs"]
+mod file_server;
 mod install_forms;
 mod kustomize_labels;
 #[allow(dead_code, reason = "the webhook's tests use the rest")]
@@ -9,3 +11,4 @@ mod kustomize_labels;
 mod process;
 mod prometheus;
 mod release;
+mod render;

@@ -41,6 +41,23 @@ fn from_a_cluster_it_accepts_what_is_served_with_the_schemas_of_its_crds() {
 }
 
 #[test]
+fn init_takes_the_schemas_of_the_kinds_in_use_from_a_cluster() {
+    let sandbox = Sandbox::new();
+    let api = Api::start(&sandbox);
+    api.install("example.com/v1", "Widget");
+    api.put(widget_crd());
+    sandbox.write("apps/all.yaml", &stream(&[widget(), object("example.com/v1", "Sprocket", "a", json!({}))]));
+    let warnings = sandbox.run("init --kubeconfig kubeconfig").exits(0).stderr;
+    assert_has(&warnings, "does not serve example.com/v1 Sprocket");
+    sandbox.run("check apps").exits(0);
+
+    let mut wrong = widget();
+    wrong["spec"]["size"] = "large".into();
+    sandbox.write("apps/all.yaml", &stream(&[wrong]));
+    assert_has(&sandbox.run("check apps").exits(1).stdout, "schema/type");
+}
+
+#[test]
 fn from_crd_files_it_accepts_their_kinds() {
     let sandbox = Sandbox::new();
     sandbox.write("crds/widget.yaml", &stream(&[widget_crd()]));

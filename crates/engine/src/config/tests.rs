@@ -5,7 +5,7 @@ use crate::testing::{load, rules};
 #[test]
 fn each_mistake_has_its_line_and_cause() {
     for (config, expected) in [
-        ("mode: warn", r#"config.yaml:2:1: mode: unknown field "mode"; did you mean "modes"?"#),
+        ("pack: {}", r#"config.yaml:2:1: pack: unknown field "pack"; did you mean "packs"?"#),
         ("modes:\n- mode: loud", "config.yaml:3:3: modes[0].mode: this value is not allowed; use"),
         (
             "modes:\n- mode: warn\n  rules: [shema]",

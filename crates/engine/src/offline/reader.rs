@@ -11,13 +11,14 @@ const BATCH_BYTES: u64 = 4 << 20;
 const BATCH_FILES: usize = 512;
 
 const LOCAL_CONFIG: &str = "it is marked local-config, so Kustomize or kpt never sends it to a cluster";
+const UNUSED_PATCH: &str = "it is no valid object, and looks like a patch that no kustomization uses";
 const GENERATOR_INPUT: &str = "a kustomization makes a ConfigMap or a Secret of its text";
 
 /// What decides whether a manifest never reaches a cluster, and so is skipped.
 #[derive(Clone, Copy)]
 pub struct Screen<'s> {
     pub kustomizations: &'s Kustomizations,
-    /// Whether the API server would refuse an object as it is written. Asked only of templates.
+    /// Whether the API server would refuse an object as it is written. Asked only of templates and unused patches.
     pub is_refused: &'s (dyn Fn(&Value<'_>) -> bool + Sync),
 }
 
@@ -177,6 +178,10 @@ fn read_document<T: Send>(
         if item.subject == Subject::Manifest {
             if screen.kustomizations.drops(source, &item.value) {
                 return Outcome::NotManifest(start, LOCAL_CONFIG);
+            }
+            if !source.is_named && screen.kustomizations.may_be_unused_patch(source) && (screen.is_refused)(&item.value)
+            {
+                return Outcome::NotManifest(start, UNUSED_PATCH);
             }
             if let Some(template) = template.or(Template::of_object(&item.value)) {
                 let mut as_sent = item.value.clone();

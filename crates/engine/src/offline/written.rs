@@ -17,7 +17,7 @@ use crate::objects::Subject;
 use crate::report::{Identity, ObjectReport, Placed};
 
 const PATCHED: &str = "an overlay changes this field; use --render to judge the outcome";
-const IN_COMPONENT: &str = "the kustomization that uses this component may set its namespace";
+const FILLED_IN: &str = "Kustomize may fill this in; use --render to judge the outcome";
 
 impl Run {
     /// `work` runs on many items at once; `sink` gets the builds' errors, and then the results in the files' order.
@@ -80,10 +80,14 @@ impl Run {
         let kustomizations = &self.files.kustomizations;
         rules::withdraw_where(findings, PATCHED, |path| kustomizations.may_change(source, object, path));
         rules::withdraw_where(findings, PATCHED_BY_FLUX, |path| self.patches_for_files.may_change(object, path));
-        rules::withdraw_where(findings, IN_COMPONENT, |path| {
-            let is_namespace = path.0.last().and_then(Segment::name) == Some("namespace");
-            is_namespace && path.select(object).text().is_empty() && kustomizations.is_in_unused_component(source)
-        });
+        if kustomizations.listing(source).next().is_some() {
+            let is_builtin = self.resource_of(object).is_some_and(Resource::is_builtin);
+            rules::withdraw_where(findings, FILLED_IN, |path| match path.select(object).text() {
+                // Kustomize gives one to a binding's subjects, and to the Service of a webhook or an APIService.
+                "" => is_builtin && path.0.last().and_then(Segment::name) == Some("namespace"),
+                text => text.contains("$(") && kustomizations.has_vars(),
+            });
+        }
     }
 
     fn check_foreign(&self, found: &Found<'_>, subject: &Foreign, name: &str, value: Value<'_>) -> ObjectReport {

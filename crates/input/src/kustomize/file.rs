@@ -77,6 +77,12 @@ impl Kustomization {
         [&self.resources, &self.components, &self.patches, &self.plugins, &self.data].into_iter().flatten()
     }
 
+    /// Whether its text has this word, if only in a comment.
+    pub(super) fn mentions(&self, name: &str) -> bool {
+        let text = self.document.file().read().unwrap_or_default();
+        text.split_whitespace().any(|word| word.trim_start_matches("./") == name)
+    }
+
     /// Its patches, replacements and settings.
     pub(super) fn edits(&self) -> Vec<Edit> {
         let mut edits = vec![Edit::Settings(self.document.clone(), FieldPath::default())];

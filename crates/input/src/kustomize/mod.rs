@@ -99,6 +99,21 @@ impl Kustomizations {
         self.patches.contains(&source.real_path) && !self.includers.contains_key(&source.real_path)
     }
 
+    /// Whether no kustomization names the file, though it is in the folder of one and is called a patch or is in a
+    /// comment there. Kubebuilder, for one, writes patches that stay commented out.
+    pub fn may_be_unused_patch(&self, source: &Source) -> bool {
+        let file = &source.real_path;
+        let nearest = || file.ancestors().find_map(|folder| self.in_folder(folder));
+        let Some(kustomization) = (!self.readers.contains_key(file)).then(nearest).flatten() else { return false };
+        let name = file.strip_prefix(&kustomization.folder).unwrap_or(file).to_string_lossy();
+        name.to_lowercase().contains("patch") || kustomization.mentions(&name)
+    }
+
+    /// Whether any of them has `vars`, which Kustomize fills in for `$(NAME)` in all that is built with it.
+    pub fn has_vars(&self) -> bool {
+        self.all.iter().any(|kustomization| !kustomization.value().get("vars").items().is_empty())
+    }
+
     /// Whether the file is only the content of a generated ConfigMap or Secret.
     pub fn is_data(&self, source: &Source) -> bool {
         self.data.contains(&source.real_path) && !self.includers.contains_key(&source.real_path)
@@ -135,14 +150,6 @@ impl Kustomizations {
     pub fn may_change(&self, source: &Source, object: &Value<'_>, path: &FieldPath) -> bool {
         let edits = self.above(&source.real_path).into_iter().flat_map(|number| &self.effects(number).edits);
         trace::may_change(edits, object, path)
-    }
-
-    /// Whether only components that nothing includes lead to the file. A component is never applied by itself.
-    pub fn is_in_unused_component(&self, source: &Source) -> bool {
-        let above = self.above(&source.real_path);
-        let mut tops =
-            above.iter().map(|number| &self.all[*number]).filter(|one| self.includers_of(&one.folder).is_empty());
-        tops.next().is_some_and(Kustomization::is_component) && tops.all(Kustomization::is_component)
     }
 
     fn includers_of(&self, path: &Path) -> &[usize] {

@@ -86,7 +86,9 @@ fn run(copier: Copier<'_>, top: &Path, place: &Place, has_own_origins: bool) -> 
     let arguments = [tools.programs.build_command(), "--load-restrictor=LoadRestrictionsNone", &top.to_string_lossy()];
     let output = run_program(tools, Program::Kustomize, &arguments.map(str::to_owned), &stage, network, notes);
     let output = output.map_err(|failure| match failure {
-        Failure::Rejected(program, message) => Failure::Rejected(program, with_users_paths(tools, tree, &message)),
+        Failure::Rejected(program, message) => {
+            Failure::Rejected(program, with_users_paths(tools, tree, &innermost_cause(&message)))
+        }
         other => other,
     })?;
 
@@ -114,6 +116,12 @@ fn run(copier: Copier<'_>, top: &Path, place: &Place, has_own_origins: bool) -> 
         }
     }
     Ok(objects)
+}
+
+/// Kustomize wraps a base's error in a long phrase for each kustomization above it.
+fn innermost_cause(message: &str) -> String {
+    let innermost = message.rsplit_once("recursed accumulation of path '").and_then(|(_, rest)| rest.split_once("': "));
+    innermost.map_or_else(|| message.to_owned(), |(folder, cause)| format!("in {folder}: {cause}"))
 }
 
 fn with_users_paths(tools: &Tools<'_>, tree: &Tree, message: &str) -> String {
