@@ -13,15 +13,15 @@ const MAX_FILE_BYTES: usize = 32 << 20;
 const DEADLINE: Duration = Duration::from_secs(120);
 
 /// The files below one URL.
-pub struct Site {
+pub struct HttpSource {
     url: Uri,
     /// The binary has this HTTP client already. With no kubeconfig it sends no credentials.
     client: Client,
 }
 
-impl Site {
+impl HttpSource {
     /// Call this inside a runtime.
-    pub fn at(url: &str) -> anyhow::Result<Site> {
+    pub fn at(url: &str) -> anyhow::Result<HttpSource> {
         let is_plain = |url: &Uri| {
             matches!(url.scheme_str(), Some("http" | "https"))
                 && url.query().is_none()
@@ -36,7 +36,7 @@ impl Site {
             let proxy = ["HTTPS_PROXY", "https_proxy"].iter().find_map(|name| std::env::var(name).ok());
             config.proxy_url = proxy.and_then(|proxy| proxy.parse().ok());
         }
-        Ok(Site { url, client: Client::try_from(config)? })
+        Ok(HttpSource { url, client: Client::try_from(config)? })
     }
 
     /// `None` if the server has no such file.
@@ -60,7 +60,7 @@ impl Site {
     }
 }
 
-impl fmt::Display for Site {
+impl fmt::Display for HttpSource {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(self.url.to_string().trim_end_matches('/'))
     }

@@ -39,7 +39,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let prepared = sources.prepare()?;
     let mut baseline = open_baseline(args, &prepared)?;
     let is_strict_in_config = prepared.config.content.check.strict;
-    let opened = args.files.open(prepared)?;
+    let renders_by_default = prepared.config.content.check.render;
+    let opened = args.files.open(prepared, renders_by_default)?;
     let run = &opened.run;
 
     let mut output = Output::begin(&args.output, is_strict_in_config)?;
@@ -54,13 +55,13 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
                 output.skipped_file(args.verbose.then_some(&cause));
             }
             files_done += 1;
-            output.show_progress(|| format!("{files_done} of {} files", run.files().unrendered().len()))
+            output.show_progress(|| format!("{files_done} of {} files", run.files().plain_files().len()))
         }
     })?;
     run.gaps().iter().try_for_each(|gap| output.unchecked(gap))?;
     let (exit, summary) = output.end()?;
     if summary.objects + summary.unchecked + summary.errors == 0 {
-        opened.allow_empty()?;
+        opened.fail_unless_empty_is_allowed()?;
     }
     if let Some(baseline) = &baseline {
         // After an error, a finding may be missing only because its object was not reached.
@@ -88,25 +89,18 @@ fn close_baseline(baseline: &Baseline, checked: &[PathBuf]) -> anyhow::Result<()
     let name = baseline.path().display();
     if baseline.is_recording {
         let count = baseline.write(checked).with_context(|| format!("{name}: cannot be written"))?;
+        let (all, new) = (counted(count, "finding"), baseline.new_findings());
         say(
             "note",
-            &format!(
-                "recorded {} in {name}; commit it, and later runs fail only on new ones",
-                counted(count, "finding")
-            ),
+            &format!("recorded {all} in {name}, {new} of them new; commit it, and later runs fail only on others"),
         );
         return Ok(());
     }
     let stale = baseline.stale(checked);
     stale.iter().take(SHOWN_STALE).for_each(|entry| say("stale", entry));
     if !stale.is_empty() {
-        say(
-            "note",
-            &format!(
-                "{name} lists findings that are gone, on {}; prune it with --update-baseline",
-                counted(stale.len(), "line")
-            ),
-        );
+        let advice = "delete those lines, or use --update-baseline, which also accepts any new finding";
+        say("note", &format!("{name} has {}; {advice}", counted(stale.len(), "stale line")));
     }
     Ok(())
 }

@@ -52,21 +52,21 @@ pub struct Args {
 /// Files that are ready to be judged.
 pub struct Opened {
     pub run: Run,
-    /// Of folders that could not be read.
+    /// The errors of folders that could not be read.
     pub errors: Vec<ReadError>,
     may_be_empty: bool,
 }
 
 impl Args {
     /// Finds the files, renders them if that is wanted, makes the first pass and loads the rules.
-    pub fn open(&self, prepared: Prepared<'_>) -> anyhow::Result<Opened> {
-        let (files, errors) = self.find(&prepared)?;
+    pub fn open(&self, prepared: Prepared<'_>, renders_by_default: bool) -> anyhow::Result<Opened> {
+        let (files, errors) = self.find(&prepared, renders_by_default)?;
         let (submitter, may_be_empty) = (self.submitter(&prepared), self.skips_non_manifests(&prepared));
         Ok(Opened { run: start_run(files, prepared, submitter)?, errors, may_be_empty })
     }
 
     /// With the errors of folders that could not be read.
-    pub fn find(&self, prepared: &Prepared<'_>) -> anyhow::Result<(Files, Vec<ReadError>)> {
+    pub fn find(&self, prepared: &Prepared<'_>, renders_by_default: bool) -> anyhow::Result<(Files, Vec<ReadError>)> {
         let (stored, config) = (&prepared.config, &prepared.config.content.check);
         let configured = stored.file_patterns(&FieldPath::of(&["check", "exclude"]), &config.exclude)?;
         let mut discovery = Discovery::excluding(&self.exclude).context("--exclude")?.also_excluding(configured);
@@ -74,7 +74,7 @@ impl Args {
             discovery = discovery
                 .also_excluding(FilePatterns::new(&folder, ["/*.*/*_v*.json"]).map_err(|cause| anyhow!(cause))?);
         }
-        let is_rendering = self.render || (config.render && !self.no_render);
+        let is_rendering = self.render || (renders_by_default && !self.no_render);
         let settings = self.rendering.settings(prepared, &self.submitter(prepared).namespace)?;
         let search = Search { paths: &self.paths, discovery, skips_non_manifests: self.skips_non_manifests(prepared) };
         search.run(prepared, is_rendering.then_some(&settings))
@@ -137,7 +137,7 @@ pub fn start_run(files: Files, prepared: Prepared<'_>, submitter: Submitter) -> 
 
 impl Opened {
     /// For a run that found nothing, which more often means a wrong path than a clean repository.
-    pub fn allow_empty(&self) -> anyhow::Result<()> {
+    pub fn fail_unless_empty_is_allowed(&self) -> anyhow::Result<()> {
         match self.run.files().not_rendered() {
             _ if self.may_be_empty => Ok(()),
             Some(not_rendered) => Err(anyhow!("no object found; {not_rendered}")),

@@ -33,7 +33,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let sources = args.files.config_search.complete(args.rules.sources());
-    let opened = args.files.open(sources.prepare()?)?;
+    // `mutate FILE` prints that file, even where the configuration has `check` render.
+    let opened = args.files.open(sources.prepare()?, false)?;
     opened.errors.iter().for_each(|error| say("error", &error.to_string()));
     let mut exit = if opened.errors.is_empty() { Exit::Passed } else { Exit::Failed };
     let mut out = BufWriter::new(io::stdout());
@@ -61,7 +62,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     out.flush()?;
     opened.run.gaps().iter().for_each(say_findings);
     if objects == 0 && exit != Exit::Failed {
-        opened.allow_empty()?;
+        opened.fail_unless_empty_is_allowed()?;
     }
     Ok(exit)
 }

@@ -16,7 +16,7 @@ fn recorded_findings_pass_when_they_move_and_a_new_one_fails() {
     let (faulty, sound) = ("{name: app, image: a, imagePullPolicy: Sometimes}", "{name: proxy, image: a}");
     let folder = folder(&[("pod.yaml", &pod(&[faulty]))]);
     let root = folder.path();
-    run_in(root, CHECK, "").exits(0).says("recorded 1 finding");
+    run_in(root, CHECK, "").exits(0).says("recorded 1 finding in known.json, 1 of them new");
 
     write(root, "pod.yaml", &format!("# moved down\n\n{}", pod(&[sound, faulty])));
     run_in(root, CHECK, "").exits(0).says("1 finding in the baseline");
@@ -64,4 +64,12 @@ fn version_1_opens_and_anything_else_is_an_error() {
     with(&stored.replace("deny", "warn")).exits(1);
     with(&stored.replace("\"version\": 1", "\"version\": 2")).exits(2).says("known.json:1");
     with(&stored.replace("]}", "<<<<<<< HEAD\n]}")).exits(2).says("known.json:3");
+}
+
+#[test]
+fn it_is_not_written_through_a_link() {
+    let (outside, folder) = (folder(&[]), folder(&[("a.yaml", MISSPELT)]));
+    std::os::unix::fs::symlink(outside.path().join("target"), folder.path().join("known.json")).unwrap();
+    run_in(folder.path(), "check --baseline known.json a.yaml", "").exits(2).says("known.json is a link");
+    assert!(!outside.path().join("target").exists());
 }

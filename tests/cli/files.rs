@@ -11,7 +11,7 @@ const NOT_MANIFESTS: [(&str, &str, &str); 7] = [
         "unrendered template",
     ),
     ("loose.yaml", "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ name }}\n", "unrendered template"),
-    ("kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", "kustomize build"),
+    ("kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", "use --render"),
     ("kind.yaml", "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n", "never sent to a cluster"),
     ("tsconfig.json", "{\n// a comment\n}", "invalid JSON"),
 ];

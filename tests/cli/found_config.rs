@@ -62,7 +62,12 @@ fn it_may_not_grant_downloads_name_programs_or_read_outside_the_repository() {
     assert_eq!(found.stderr.matches("is ignored").count(), 3, "{}", found.stderr);
     assert_eq!(run("check --config .porteiro.yaml .", &files).exits(0).stderr, "");
 
-    for key in ["context: [../known.yaml]", "check: {baseline: ../new.json}", "check: {chartCache: ..}"] {
+    for key in [
+        "context: [../known.yaml]",
+        "check: {baseline: ../new.json}",
+        "check: {chartCache: ..}",
+        "check: {baseline: .git/hooks/a}",
+    ] {
         let config = format!("version: 1\n{key}");
         let folder =
             folder(&[("known.yaml", CONFIG_MAP), ("inner/.porteiro.yaml", &config), ("inner/a.yaml", CONFIG_MAP)]);

@@ -52,3 +52,9 @@ fn it_never_overwrites() {
     assert_eq!(fs::read_to_string(folder.path().join("fleet/.porteiro.yaml")).unwrap(), "# mine\n");
     run_in(folder.path(), "init absent", "").exits(2).says("is not a folder");
 }
+
+#[test]
+fn an_object_with_a_misspelt_name_is_not_taken_for_a_tools_file() {
+    let folder = folder(&[("apps/a.yaml", &WIDGET.replace("name", "nmae"))]);
+    run_in(folder.path(), "init", "").exits(0).says("0 paths excluded");
+}

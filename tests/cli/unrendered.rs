@@ -84,3 +84,21 @@ fn an_object_twice_in_a_file_is_a_warning_and_in_a_kustomization_a_denial() {
     run("check .", &files).exits(1).says("deny[schema/duplicate-object]");
     run("check .", &files[..2]).exits(0).says("0 warned");
 }
+
+#[test]
+fn a_patch_that_selects_other_objects_withdraws_nothing() {
+    let patch = r#"'[{"op": "remove", "path": "/spec/hostPID"}]'"#;
+    for (target, is_selected) in [
+        ("labelSelector: 'tier=web,!old'", true),
+        ("labelSelector: tier!=web", false),
+        ("labelSelector: absent", false),
+        ("annotationSelector: tier=web", false),
+        ("group: apps", false),
+    ] {
+        let kustomization = "{resources: [a.yaml], commonLabels: {tier: web}}";
+        let overlay = format!("{{resources: [../app], patches: [{{target: {{{target}}}, patch: {patch}}}]}}");
+        let files =
+            [("app/a.yaml", POD), ("app/kustomization.yaml", kustomization), ("prod/kustomization.yaml", &overlay)];
+        assert_eq!(findings("--pod-security baseline .", &files).is_empty(), is_selected, "{target}");
+    }
+}

@@ -40,28 +40,28 @@ impl Outline {
 
 /// What has been worked out about one text.
 #[derive(Default)]
-pub(super) struct Memo {
+pub(super) struct LayoutCache {
     outline: OnceLock<Outline>,
     pub secrets: OnceLock<SecretSpans>,
 }
 
 pub struct Layout<'t> {
     chunk: Chunk<'t>,
-    own_memo: Memo,
+    own_memo: LayoutCache,
     /// That of a document which is kept, and so outlives this layout.
-    shared_memo: Option<&'t Memo>,
+    shared_memo: Option<&'t LayoutCache>,
 }
 
 impl<'t> Layout<'t> {
     pub(super) fn new(chunk: Chunk<'t>) -> Self {
-        Layout { chunk, own_memo: Memo::default(), shared_memo: None }
+        Layout { chunk, own_memo: LayoutCache::default(), shared_memo: None }
     }
 
-    pub(super) fn sharing(chunk: Chunk<'t>, memo: &'t Memo) -> Self {
+    pub(super) fn sharing(chunk: Chunk<'t>, memo: &'t LayoutCache) -> Self {
         Layout { shared_memo: Some(memo), ..Layout::new(chunk) }
     }
 
-    pub(super) fn memo(&self) -> &Memo {
+    pub(super) fn memo(&self) -> &LayoutCache {
         self.shared_memo.unwrap_or(&self.own_memo)
     }
 

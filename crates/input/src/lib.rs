@@ -25,6 +25,7 @@ pub mod testing;
 mod tests;
 pub mod trace;
 mod walk;
+mod write;
 mod yaml;
 
 use std::fmt;
@@ -41,6 +42,7 @@ pub use paths::{normalize, relative_path};
 pub use patterns::FilePatterns;
 pub use source::{Input, Source};
 pub use walk::is_tool_folder;
+pub use write::write_file;
 pub use yaml::silence_parser_panics;
 
 /// Lines and columns count from 1; columns count characters.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use porteiro_core::value::{FieldPath, Value};
 
 use super::document::Syntax;
-use super::layout::Memo;
+use super::layout::LayoutCache;
 use super::{Chunk, Document, Excerpt, Input, Layout, Position, ReadError, Source, chunks};
 
 /// A value that can say where each of its fields was written.
@@ -23,13 +23,19 @@ pub struct DocumentText {
     text: String,
     start: Position,
     syntax: Syntax,
-    memo: Memo,
+    memo: LayoutCache,
 }
 
 impl DocumentText {
     pub fn of(file: &str, document: &Document<'_>) -> Arc<DocumentText> {
         let Chunk { text, start, syntax } = document.layout.chunk();
-        Arc::new(DocumentText { file: file.to_owned(), text: text.to_owned(), start, syntax, memo: Memo::default() })
+        Arc::new(DocumentText {
+            file: file.to_owned(),
+            text: text.to_owned(),
+            start,
+            syntax,
+            memo: LayoutCache::default(),
+        })
     }
 }
 

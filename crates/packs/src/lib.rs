@@ -129,7 +129,8 @@ impl Packs {
 
     /// Those, and the objects that will make others once they are applied.
     pub fn lookups_in_files(&self) -> impl Iterator<Item = Lookup> {
-        self.lookups().chain(flux::MAKERS.iter().map(|(api_version, kind)| Lookup::optional(api_version, kind)))
+        self.lookups()
+            .chain(flux::GENERATOR_KINDS.iter().map(|(api_version, kind)| Lookup::optional(api_version, kind)))
     }
 }
 

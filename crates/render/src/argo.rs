@@ -8,8 +8,8 @@ use porteiro_input::kustomize::file_in;
 
 use crate::failure::{Failure, Outcome};
 use crate::helm::{CHART_FILE, Chart, Packaged, Release};
-use crate::job::{Job, Notes, Recipe};
-use crate::kustomize::{Overlay, Target};
+use crate::job::{BuildRecord, Job, Recipe};
+use crate::kustomize::{ControllerEdits, Target};
 use crate::plan::{Checkout, Planner};
 use crate::stage::Content;
 use crate::{Completeness, Gap};
@@ -27,7 +27,7 @@ pub fn plan_application(planner: &Planner<'_>) -> Vec<Outcome<Job>> {
     if fields.is_empty() {
         fields.push(FieldPath::of(&["spec", "source"]));
     }
-    // A source with neither only lends its files to the others.
+    // A source with neither is only a `ref`, for the values files of the others.
     fields.retain(|field| ["path", "chart"].iter().any(|key| !field.select(application).get(key).text().is_empty()));
     let namespace = application.at(&["spec", "destination", "namespace"]).as_str().filter(|name| !name.is_empty());
     let plan = |field: FieldPath| {
@@ -67,12 +67,12 @@ impl Source<'_> {
         let recipe = if is_set("plugin") {
             Recipe::Files(Vec::new())
         } else if file_in(&folder).is_some() && (is_set("kustomize") || is_detected) {
-            let overlay = Some(self.overlay());
+            let edits = Some(self.edits());
             Recipe::Kustomize(Box::new(Target {
                 tree: checkout.tree.clone(),
                 folder: folder.clone(),
                 generated_resources: None,
-                overlay,
+                edits,
             }))
         } else if folder.join(CHART_FILE).is_file() && !is_set("directory") {
             return self.helm(Chart::Local(checkout.tree.clone(), folder.clone()), Some((&checkout, &folder)), "path");
@@ -82,8 +82,8 @@ impl Source<'_> {
         let mut job = self.planner.job(recipe, &checkout, &self.field("path"));
         if is_set("plugin") || (matches!(job.recipe, Recipe::Files(_)) && has_jsonnet(&folder)) {
             // What is there is the plugin's input, and need not build by itself.
-            job.notes.folders.push(folder);
-            job.notes.gaps.push(Gap::new(job.place.clone(), "Path", self.value.get("path").text(), BY_PLUGIN));
+            job.record.folders.push(folder);
+            job.record.gaps.push(Gap::new(job.place.clone(), "Path", self.value.get("path").text(), BY_PLUGIN));
         }
         Ok(job)
     }
@@ -114,23 +114,23 @@ impl Source<'_> {
         Ok(Recipe::Files(files))
     }
 
-    fn overlay(&self) -> Overlay {
+    fn edits(&self) -> ControllerEdits {
         let deployer = self.planner.deployer;
         let settings = self.value.get("kustomize");
-        let mut overlay = Overlay::with_patches(&deployer.value, &deployer.trail, self.field("kustomize"));
+        let mut edits = ControllerEdits::with_patches(&deployer.value, &deployer.trail, self.field("kustomize"));
         for key in ["namespace", "namePrefix", "nameSuffix", "commonAnnotations", "components"] {
-            overlay.set(key, settings.get(key));
+            edits.set(key, settings.get(key));
         }
         if settings.get("labelWithoutSelector").as_bool() == Some(true) {
             let labels = [
                 ("pairs", settings.get("commonLabels").clone()),
                 ("includeTemplates", (settings.get("labelIncludeTemplates").as_bool() == Some(true)).into()),
             ];
-            overlay.set("labels", &vec![Value::from(labels)].into());
+            edits.set("labels", &vec![Value::from(labels)].into());
         } else {
-            overlay.set("commonLabels", settings.get("commonLabels"));
+            edits.set("commonLabels", settings.get("commonLabels"));
         }
-        overlay.set(
+        edits.set(
             "images",
             &Value::List(settings.get("images").items().iter().map(|image| image_entry(image.text())).collect()),
         );
@@ -138,8 +138,8 @@ impl Source<'_> {
             let count = entry.get("count").as_i64().or_else(|| entry.get("count").text().parse().ok());
             Value::from([("name", entry.get("name").clone()), ("count", count.map_or(Value::Null, Value::Int))])
         });
-        overlay.set("replicas", &Value::List(replicas.collect()));
-        overlay
+        edits.set("replicas", &Value::List(replicas.collect()));
+        edits
     }
 
     /// `local` is the checkout and folder of a chart in this repository. `key` is the one that names the chart.
@@ -155,14 +155,14 @@ impl Source<'_> {
         release.api_versions =
             settings.get("apiVersions").items().iter().map(|version| version.text().to_owned()).collect();
 
-        let mut notes = Notes { may_fail: settings.holds_unknown(), ..Notes::default() };
+        let mut record = BuildRecord { has_missing_inputs: settings.holds_unknown(), ..BuildRecord::default() };
         let own = self.planner.own_checkout();
         for name in settings.get("valueFiles").items().iter().map(Value::text) {
             if let Some(path) = self
-                .values_file(name, local, &mut notes)?
+                .values_file(name, local, &mut record)?
                 .filter(|path| path.is_file() || !is_on("ignoreMissingValueFiles"))
             {
-                release.add_values_file(&own.tree, path, name, &mut notes)?;
+                release.add_values_file(&own.tree, path, name, &mut record)?;
             }
         }
         let object = settings.get("valuesObject").as_map().map(|_| settings.get("valuesObject").to_string());
@@ -176,37 +176,27 @@ impl Source<'_> {
             ));
         }
         for parameter in settings.get("fileParameters").items() {
-            if let Some(path) = self.values_file(parameter.get("path").text(), local, &mut notes)? {
+            if let Some(path) = self.values_file(parameter.get("path").text(), local, &mut record)? {
                 let text = self.planner.tools.files.name(&path).read()?;
                 release.settings.push(format!("--set-literal={}={text}", parameter.get("name").text()));
             }
         }
-        Ok(Job { notes, ..Job::new(Recipe::Helm(Box::new(release), Vec::new()), place) })
+        Ok(Job { record, ..Job::new(Recipe::Helm(Box::new(release), Vec::new()), place) })
     }
 
-    /// `None` if the file cannot be had, which is then noted. `$NAME/PATH` is in the source with that `ref`.
+    /// `None` if the file cannot be had, which is then noted.
     fn values_file(
         &self,
         name: &str,
         local: Option<(&Checkout, &Path)>,
-        notes: &mut Notes,
+        record: &mut BuildRecord,
     ) -> Outcome<Option<PathBuf>> {
         let place = self.planner.place(&self.field("helm").field("valueFiles"));
-        let lent = name.strip_prefix('$').and_then(|rest| rest.split_once('/')).and_then(|(reference, path)| {
-            let sources = self.planner.deployer.value.at(&["spec", "sources"]).items();
-            let lender = sources.iter().find(|source| source.get("ref").text() == reference)?;
-            Some((
-                self.planner
-                    .checkout(lender.get("repoURL").text(), lender.get("targetRevision").text(), &self.field)
-                    .ok()?,
-                path,
-            ))
-        });
         let is_elsewhere = name.contains('$') || name.contains("://");
-        let gap = match (lent, local) {
-            (Some((lender, path)), _) => {
-                let path = lender.tree.resolve_rooted(&lender.tree.root, path, &place)?;
-                if path.is_file() || lender.doubt.is_none() {
+        let gap = match (self.referenced_source(name), local) {
+            (Some((source, path)), _) => {
+                let path = source.tree.resolve_rooted(&source.tree.root, path, &place)?;
+                if path.is_file() || source.unverified_source.is_none() {
                     return Ok(Some(path));
                 }
                 Gap::new(place, "Values", name, VALUES_ELSEWHERE)
@@ -216,8 +206,18 @@ impl Source<'_> {
             (None, None) if name == "values.yaml" => return Ok(None),
             (None, None) => Gap::values_in_archive(place, name),
         };
-        notes.leave_out(gap, Completeness::LacksOverrides);
+        record.leave_out(gap, Completeness::LacksOverrides);
         Ok(None)
+    }
+
+    /// For `$NAME/PATH`: the source with that `ref`, if it is this repository, and the path in it.
+    fn referenced_source<'n>(&self, name: &'n str) -> Option<(Checkout, &'n str)> {
+        let (reference, path) = name.strip_prefix('$')?.split_once('/')?;
+        let sources = self.planner.deployer.value.at(&["spec", "sources"]).items();
+        let source = sources.iter().find(|source| source.get("ref").text() == reference)?;
+        let checkout =
+            self.planner.checkout(source.get("repoURL").text(), source.get("targetRevision").text(), &self.field);
+        Some((checkout.ok()?, path))
     }
 }
 

@@ -11,17 +11,20 @@
 
 mod argo;
 mod failure;
-mod files;
+mod file_cache;
 mod flux;
 mod helm;
 mod job;
 mod kustomize;
+mod memo;
 mod plan;
+mod printed;
 mod programs;
 mod rendering;
 mod repository;
 mod secrets;
 mod stage;
+mod tools;
 mod tree;
 
 use std::path::{Path, PathBuf};
@@ -43,13 +46,13 @@ pub struct Settings {
     pub allows_downloads: bool,
     /// Folders of packaged charts. Downloads go into the first.
     pub chart_caches: Vec<PathBuf>,
-    /// For each run of a program.
+    /// The time limit for each run of a program.
     pub timeout: Duration,
     /// What a chart sees as `.Capabilities.KubeVersion`.
     pub kubernetes_version: String,
     /// What a chart finds in `.Capabilities.APIVersions`, beside the versions that the repository's files use.
     pub api_versions: Vec<String>,
-    /// For a chart that no release puts in a namespace.
+    /// The namespace of a chart that no release puts in a namespace.
     pub namespace: String,
 }
 

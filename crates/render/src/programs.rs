@@ -13,12 +13,12 @@ use std::time::Instant;
 
 use crate::Settings;
 use crate::failure::{Failure, Outcome};
-use crate::files::Memo;
+use crate::memo::Memo;
 use crate::stage::Stage;
 
-/// Of one run.
+/// The limit for one run.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
-/// Of all runs together, since all that they print is held until it is judged.
+/// The limit for all runs together, since all that they print is held until it is judged.
 const MAX_TOTAL_BYTES: usize = 1 << 30;
 
 /// What a program that runs offline still gets of the environment. Version managers' shims need these.
@@ -126,14 +126,14 @@ impl<'s> Programs<'s> {
             let _already_ended = child.kill();
         }
         let status = child.wait()?;
-        let [output, complaints] = streams?;
+        let [output, stderr] = streams?;
         if status.success() {
             return Ok(String::from_utf8_lossy(&output).into());
         }
-        let complaints = String::from_utf8_lossy(&complaints).replace(&format!("{}/", top.display()), "");
+        let stderr = String::from_utf8_lossy(&stderr).replace(&format!("{}/", top.display()), "");
         // Warnings about deprecated fields come first, and Helm ends with advice on a flag that porteiro does not have.
         let is_cause = |line: &&str| !line.starts_with("# Warning") && !line.starts_with("Use --debug flag");
-        let cause = complaints.lines().filter(is_cause).collect::<Vec<_>>().join("\n");
+        let cause = stderr.lines().filter(is_cause).collect::<Vec<_>>().join("\n");
         let cause = cause.trim().trim_start_matches("Error: ");
         Err(Failure::Rejected(
             program,
@@ -144,8 +144,8 @@ impl<'s> Programs<'s> {
     /// Standard output and standard error, to their ends.
     fn read_streams(&self, program: Program, child: &mut Child) -> Outcome<[Vec<u8>; 2]> {
         let (sender, receiver) = mpsc::channel();
-        read_aside(child.stdout.take(), 0, sender.clone());
-        read_aside(child.stderr.take(), 1, sender);
+        spawn_reader(child.stdout.take(), 0, sender.clone());
+        spawn_reader(child.stderr.take(), 1, sender);
         let (name, timeout, started) = (program.name(), self.settings.timeout, Instant::now());
         let mut streams = [Vec::new(), Vec::new()];
         for _ in 0..streams.len() {
@@ -168,7 +168,7 @@ impl<'s> Programs<'s> {
 }
 
 /// The thread is not joined, since a program's own children may keep the stream open.
-fn read_aside(
+fn spawn_reader(
     stream: Option<impl Read + Send + 'static>,
     which: usize,
     sender: mpsc::Sender<(usize, io::Result<Vec<u8>>)>,

@@ -14,18 +14,22 @@ pub struct Rendering {
     pub builds: Vec<Build>,
     /// The canonical paths of the files that are judged through these builds, and so not by themselves.
     pub used_files: HashSet<PathBuf>,
+    /// Those of them that the user has excluded, but that a build needs all the same.
+    pub excluded_files: HashSet<PathBuf>,
+    /// The folders with no kustomization, of which Flux applies every YAML file.
+    pub scanned_folders: HashSet<PathBuf>,
     pub gaps: Vec<Gap>,
-    /// The Flux Kustomizations whose source is not at hand. It may have been made of this repository's files.
+    /// The Flux Kustomizations whose source porteiro does not have. It may have been made of this repository's files.
     pub unfollowed_kustomizations: Vec<Value<'static>>,
     pub errors: Vec<ReadError>,
-    /// Of objects in files that no build uses, by the file's shown name and the object's start.
+    /// The dead paths of objects in files that no build uses, by the file's shown name and the object's start.
     pub dead_paths: HashMap<(String, Position), Vec<DeadPath>>,
 }
 
 /// What one kustomization, release or Application produces.
 pub struct Build {
     pub route: Arc<Route>,
-    /// For objects that name none.
+    /// The namespace of objects that name none.
     pub namespace: Option<String>,
     /// Flux's kustomize-controller has no default namespace.
     pub is_applied_by_flux: bool,

@@ -21,18 +21,26 @@ pub enum Ownership {
 
 impl Repository {
     /// The root of the repository that holds the canonical `path`: Git's, or else the outermost of the `named` folders
-    /// that holds it. For a file that was named by itself, the working folder stands in.
+    /// that holds it. For standard input, and for a file that was named by itself, the working folder stands in.
     pub fn root_of(path: &Path, named: &[PathBuf]) -> PathBuf {
+        let working_folder = Path::new(".").canonicalize().unwrap_or_default();
+        let path = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&working_folder);
         let holds_path = |folder: &PathBuf| folder.is_dir() && path.starts_with(folder);
         let folders = named.iter().filter_map(|folder| folder.canonicalize().ok()).filter(holds_path);
-        let working_folder = || Path::new(".").canonicalize().ok().filter(holds_path);
-        let root = git::root_of(path).map(Path::to_owned).or_else(|| folders.min()).or_else(working_folder);
+        let root = git::root_of(path)
+            .map(Path::to_owned)
+            .or_else(|| folders.min())
+            .or_else(|| Some(working_folder.clone()).filter(holds_path));
         root.unwrap_or_else(|| path.to_owned())
     }
 
     pub fn at(root: &Path) -> Repository {
         let remotes = git::remote_urls(root).iter().filter_map(|url| Address::parse(url)).collect();
         Repository { root: root.to_owned(), remotes, branches: git::current_branches(root) }
+    }
+
+    pub fn has_remote(&self) -> bool {
+        !self.remotes.is_empty()
     }
 
     pub fn ownership(&self, url: &str) -> Ownership {
@@ -43,7 +51,7 @@ impl Repository {
         }
     }
 
-    /// Whether the files at hand are, or are about to be merged into, this branch or reference.
+    /// Whether the checked-out files are, or are about to be merged into, this branch or reference.
     pub fn is_current(&self, revision: &str) -> bool {
         let branch = revision.trim_start_matches("refs/heads/");
         matches!(branch, "" | "HEAD" | "main" | "master") || self.branches.iter().any(|known| known == branch)

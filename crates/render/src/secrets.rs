@@ -37,6 +37,13 @@ pub fn masked_message(message: &str, secrets: &[String]) -> String {
     without_credentials(&parts.join("`"))
 }
 
+/// Only the template and line that Helm's message names.
+pub fn withheld_message(message: &str) -> String {
+    let place = message.split([' ', '(', ')']).find(|word| word.contains("/templates/"));
+    let place = place.map(|place| format!(" about {}", place.trim_end_matches(':'))).unwrap_or_default();
+    format!("(its message{place} is withheld, since it may show a value from a Secret; run helm template to see it)")
+}
+
 /// `text` on one line, without the user and password of any URL in it.
 pub fn without_credentials(text: &str) -> String {
     let clean = |word: &str| {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use porteiro_input::trace::FileName;
 
-/// Of all the files of one stage.
+/// The limit for all the files of one stage together.
 const MAX_BYTES: u64 = 512 << 20;
 
 #[derive(Clone, Hash)]
@@ -49,7 +49,7 @@ impl Stage {
         self.copies.iter()
     }
 
-    /// Of every file that is text.
+    /// The contents of all staged files that are text.
     pub fn texts(&self) -> impl Iterator<Item = String> {
         let copied =
             self.copies.values().filter_map(|path| FileName { shown: String::new(), path: path.clone() }.read().ok());

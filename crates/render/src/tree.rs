@@ -2,12 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use porteiro_core::syntax::text::quote;
 use porteiro_input::trace::Place;
-use porteiro_input::{Discovery, Input, ReadError, is_tool_folder, normalize};
+use porteiro_input::{Discovery, FilePatterns, Input, ReadError, git, is_tool_folder, normalize};
 use tempfile::TempDir;
+
+pub const OUTSIDE: &str = "is outside the repository, so it is not read; move it inside or, if there is no Git \
+                           repository, check a folder that holds both";
 
 /// The most files below a chart's folder, or in one copy of an artifact.
 const MAX_FILES: usize = 50_000;
@@ -38,15 +42,17 @@ impl Tree {
     /// is refused at `place`.
     pub fn resolve(&self, folder: &Path, reference: impl AsRef<Path>, place: &Place) -> Result<PathBuf, ReadError> {
         let written = normalize(&folder.join(&reference));
-        let path = written.canonicalize().unwrap_or(written);
-        // In CI, Git's own folder holds the token with which the repository was fetched.
-        let is_inside = path.strip_prefix(&self.root).is_ok_and(|inside| !inside.iter().any(|name| name == ".git"));
-        if !is_inside {
-            let name = quote(&reference.as_ref().to_string_lossy());
-            return Err(place.error(format!(
-                "{name} is outside the repository, so it is not read; move it inside or, if there is no Git \
-                 repository, check a folder that holds both"
-            )));
+        let name = || quote(&reference.as_ref().to_string_lossy());
+        let path = match written.canonicalize() {
+            Ok(path) => path,
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => written,
+            // A chain of links can be too long to resolve, and still open.
+            Err(error) => {
+                return Err(place.error(format!("{} cannot be read: {}; check its links", name(), error.kind())));
+            }
+        };
+        if !git::is_in_work_tree(&self.root, &path) {
+            return Err(place.error(format!("{} {OUTSIDE}", name())));
         }
         Ok(path)
     }
@@ -75,8 +81,13 @@ impl Tree {
         paths
     }
 
-    /// Every file below `folder`: its path from there, and its canonical path.
-    pub fn files_below(&self, folder: &Path, place: &Place) -> Result<Vec<(PathBuf, PathBuf)>, ReadError> {
+    /// Every file below `folder` that is not `ignored`: its path from there, and its canonical path.
+    pub fn files_below(
+        &self,
+        folder: &Path,
+        ignored: &FilePatterns,
+        place: &Place,
+    ) -> Result<Vec<(PathBuf, PathBuf)>, ReadError> {
         let mut files = Vec::new();
         let mut pending = vec![(PathBuf::new(), folder.to_owned())];
         let mut followed_links = HashSet::new();
@@ -85,7 +96,7 @@ impl Tree {
                 |error: std::io::Error| place.error(format!("the folder {inside:?} cannot be read: {error}"));
             for entry in fs::read_dir(&real).map_err(unreadable)? {
                 let entry = entry.map_err(unreadable)?;
-                if is_tool_folder(&entry.path()) {
+                if is_tool_folder(&entry.path()) || ignored.matches(&entry.path()) {
                     continue;
                 }
                 let name = inside.join(entry.file_name());

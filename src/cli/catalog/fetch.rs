@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -13,10 +12,10 @@ use porteiro_core::value::parse_json;
 use porteiro_engine::admission::Submitter;
 use porteiro_engine::config::{Sources, schema_file};
 use porteiro_engine::offline::{Event, Run};
-use porteiro_input::Input;
+use porteiro_input::{Input, write_file};
 
 use crate::cli::{Exit, files, print, runtime, say};
-use crate::download::Site;
+use crate::download::HttpSource;
 
 pub const DEFAULT_FOLDER: &str = ".porteiro/schemas";
 const DEFAULT_URL: &str = "https://raw.githubusercontent.com/datreeio/CRDs-catalog/main";
@@ -47,7 +46,7 @@ struct Wanted {
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let runtime = runtime()?;
-    let site = runtime.block_on(async { Site::at(&args.url) }).context("--url")?;
+    let site = runtime.block_on(async { HttpSource::at(&args.url) }).context("--url")?;
     let sources = args
         .files
         .config_search
@@ -55,7 +54,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let prepared = sources.prepare()?;
     let configured = prepared.schema_folders();
     let folder = args.into.as_ref().or(configured.first()).map_or(Path::new(DEFAULT_FOLDER), PathBuf::as_path);
-    let (found, errors) = args.files.find(&prepared)?;
+    let (found, errors) = args.files.find(&prepared, prepared.config.content.check.render)?;
     errors.iter().for_each(|error| say("warning", &error.to_string()));
     // The configured rules may name kinds whose schemas are yet to be fetched.
     let wanted = custom_kinds(&files::start_run(found, Sources::default().prepare()?, Submitter::default())?);
@@ -71,7 +70,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             Some(text) => {
                 let is_schema = parse_json(&text).is_ok_and(|schema| schema.as_map().is_some());
                 anyhow::ensure!(is_schema, "{site}/{file} is not a JSON Schema; check --url");
-                write(&folder.join(file), &text)?;
+                let path = folder.join(file);
+                write_file(&path, &text).with_context(|| format!("{}: cannot be written", path.display()))?;
                 written += 1;
             }
             None if kind.has_embedded_schema => {}
@@ -95,7 +95,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     ))
 }
 
-/// Those that no CRD among the files defines, by the names of their schemas.
+/// The kinds in use that no CRD among the files defines, by the names of their schemas.
 fn custom_kinds(run: &Run) -> BTreeMap<String, Wanted> {
     let catalog = &run.rules().catalog;
     let mut wanted = BTreeMap::new();
@@ -104,7 +104,7 @@ fn custom_kinds(run: &Run) -> BTreeMap<String, Wanted> {
             Event::Item(object) => {
                 let kind = TypeName::new(&object.identity.api_version, &object.identity.kind);
                 let known = catalog.by_kind(kind);
-                if !catalog.is_builtin_group(kind.group) && known.is_none_or(|known| known.source != "user") {
+                if !catalog.is_builtin_group(kind.group) && known.is_none_or(|known| !known.is_from_user()) {
                     let kind_in_use = Wanted { name: kind.to_string(), has_embedded_schema: known.is_some() };
                     wanted.extend(schema_file(kind).map(|file| (file, kind_in_use)));
                 }
@@ -115,17 +115,4 @@ fn custom_kinds(run: &Run) -> BTreeMap<String, Wanted> {
         Ok::<(), Infallible>(())
     });
     wanted
-}
-
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let write = || {
-        fs::create_dir_all(folder)?;
-        // To write through a link in the repository would change some other file.
-        if path.is_symlink() {
-            fs::remove_file(path)?;
-        }
-        fs::write(path, text)
-    };
-    write().with_context(|| format!("{}: cannot be written", path.display()))
 }

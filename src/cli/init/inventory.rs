@@ -23,14 +23,14 @@ pub struct Inventory {
     pub kinds: BTreeSet<Kind>,
     /// Those of them that the embedded catalog does not accept.
     pub unlisted: BTreeSet<Kind>,
-    /// Those that look like a mistake, each with its first place.
+    /// The kinds that look like a mistake, each with its first place.
     pub doubtful: BTreeMap<Kind, String>,
     /// The feature gates without which an object is denied.
     pub needed_gates: BTreeSet<Gate>,
     pub errors: Vec<ReadError>,
-    /// Canonical, as the next is.
+    /// The canonical paths of the files that hold manifests.
     manifests: HashSet<PathBuf>,
-    /// Files with an `apiVersion` and a `kind` that are for some other tool.
+    /// The canonical paths of the files with an `apiVersion` and a `kind` that are for some other tool.
     tool_files: BTreeSet<PathBuf>,
 }
 
@@ -56,8 +56,12 @@ impl Inventory {
         let (identity, file) = (&object.identity, object.file.as_deref().unwrap_or_default());
         let type_name = TypeName::new(&identity.api_version, &identity.kind);
         let known = catalog.by_kind(type_name);
-        // Every Kubernetes object has a name.
-        if known.is_none() && identity.name.is_none() && !object.is_checked && object.route.is_none() {
+        if known.is_none()
+            && identity.name.is_none()
+            && object.route.is_none()
+            && !object.is_checked
+            && !may_be_manifest(file)
+        {
             return self.tool_files.extend(Path::new(file).canonicalize());
         }
         self.manifests.extend(Path::new(file).canonicalize());
@@ -76,7 +80,7 @@ impl Inventory {
         } else if is_unlisted {
             self.unlisted.insert(kind.clone());
             self.kinds.insert(kind);
-        } else if known.is_some_and(|known| known.source != "user") {
+        } else if known.is_some_and(|known| !known.is_from_user()) {
             self.kinds.insert(kind);
         }
     }
@@ -94,14 +98,19 @@ impl Inventory {
         let is_hidden_folder = |path: &&Path| {
             path.is_dir() && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         };
-        let files = run.files().unrendered().iter().map(|source| source.real_path.as_path());
+        let files = run.files().plain_files().iter().map(|source| source.real_path.as_path());
         let hidden = files.filter_map(outermost_without_manifest).filter(is_hidden_folder);
         let of_tools = self.tool_files.iter().filter_map(|file| outermost_without_manifest(file));
         hidden.chain(of_tools).filter_map(|path| path.strip_prefix(root).ok()).collect()
     }
 }
 
-/// Whether some cluster could serve the kind, and it is not a slip for another one of its group.
+/// For a file whose object has no name, which could also be a typo.
+fn may_be_manifest(file: &str) -> bool {
+    std::fs::read_to_string(file).map_or(true, |text| text.contains("metadata") || text.contains("spec"))
+}
+
+/// Whether some cluster could serve the kind, and it is not a typo for another one of its group.
 fn could_be_served(catalog: &Catalog, kind: TypeName<'_>) -> bool {
     let siblings = || catalog.in_group(kind.group).map(|known| known.kind.as_ref());
     if siblings().any(|sibling| sibling == kind.name) {

@@ -4,8 +4,7 @@ mod draft;
 mod gates;
 mod inventory;
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -13,7 +12,7 @@ use porteiro_core::TypeName;
 use porteiro_core::syntax::text::counted;
 use porteiro_engine::admission::Submitter;
 use porteiro_engine::config::{CONFIG_FILE, Sources};
-use porteiro_input::{Discovery, FilePatterns};
+use porteiro_input::{Discovery, FilePatterns, write_file};
 use porteiro_kubernetes::catalog::{Entry, guess_plural};
 
 use self::draft::Draft;
@@ -23,6 +22,7 @@ use super::files::{Search, start_run};
 use super::{Exit, print, render, runtime, say};
 use crate::cluster::Connection;
 
+const OWN_FOLDER: &str = ".porteiro";
 const CATALOG_FILE: &str = ".porteiro/catalog.yaml";
 /// Where repositories keep the manifests that they no longer deploy, and that often no longer build.
 const ARCHIVE: &str = ".archive";
@@ -41,7 +41,8 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (folder, config_file) = (&args.folder, args.folder.join(CONFIG_FILE));
     let root = folder.canonicalize().ok().filter(|root| root.is_dir());
-    let root = root.with_context(|| format!("{}: is not a folder; give the repository's", folder.display()))?;
+    let root =
+        root.with_context(|| format!("{}: is not a folder; give the repository's root folder", folder.display()))?;
     require_absent(&config_file)?;
 
     let sources = Sources::default();
@@ -49,7 +50,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let settings = args.rendering.settings(&prepared, Submitter::NAMESPACE)?;
     let archive = Some(Path::new(ARCHIVE)).filter(|archive| root.join(archive).is_dir());
     let left_out = Discovery::excluding(&[])?
-        .also_excluding(FilePatterns::new(&root, ["/.porteiro", &format!("/{ARCHIVE}")]).map_err(anyhow::Error::msg)?);
+        .also_excluding(FilePatterns::new(&root, [OWN_FOLDER, &format!("/{ARCHIVE}")]).map_err(anyhow::Error::msg)?);
     let search = Search { paths: std::slice::from_ref(folder), discovery: left_out, skips_non_manifests: true };
     let (files, unreadable) = search.run(&prepared, Some(&settings))?;
     let run = start_run(files, prepared, Submitter::default())?;
@@ -75,6 +76,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         catalog_file: (!of_cluster.is_empty()).then_some(CATALOG_FILE),
         has_schema_folder: folder.join(SCHEMA_FOLDER).is_dir(),
     };
+    if run.files().is_scanned_by_flux(&root) {
+        hide_from_flux(folder, &root).context("porteiro's files cannot be added to .sourceignore")?;
+    }
     let more_kinds = draft.accepted.len() + of_cluster.len();
     if draft.catalog_file.is_some() {
         create(&folder.join(CATALOG_FILE), &catalog_file(of_cluster)?)?;
@@ -128,9 +132,21 @@ fn require_absent(path: &Path) -> anyhow::Result<()> {
 
 fn create(path: &Path, text: &str) -> anyhow::Result<()> {
     require_absent(path)?;
-    let write = || {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        File::create_new(path)?.write_all(text.as_bytes())
-    };
-    write().with_context(|| format!("{}: cannot be written", path.display()))
+    write_file(path, text).with_context(|| format!("{}: cannot be written", path.display()))
+}
+
+/// Flux fails on a YAML file that is no manifest, and then applies nothing of its folder.
+fn hide_from_flux(folder: &Path, root: &Path) -> anyhow::Result<()> {
+    let file = folder.join(".sourceignore");
+    let text = if file.is_file() { fs::read_to_string(&file)? } else { String::new() };
+    if FilePatterns::new(root, text.lines()).is_ok_and(|patterns| patterns.matches(&root.join(CONFIG_FILE))) {
+        return Ok(());
+    }
+    let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    write_file(&file, &format!("{text}{line_end}/{CONFIG_FILE}\n/{OWN_FOLDER}/\n"))?;
+    say(
+        "note",
+        &format!("Flux applies every YAML file here, so porteiro's are now in {}; commit that too", file.display()),
+    );
+    Ok(())
 }

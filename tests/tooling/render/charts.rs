@@ -55,3 +55,32 @@ fn a_failed_chart_is_an_error_in_helms_words() {
     sandbox.write("charts/web/templates/more.yaml", "{{ required \"name a host\" .Values.host }}");
     assert_has(&check(&sandbox, "").exits(2).stderr, "name a host");
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn an_archives_schema_is_checked_unless_it_refers_to_other_files() {
+    let parent = [
+        ("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"),
+        ("shop/values.yaml", "web: {replicas: 3}"),
+    ];
+    let with_schema = |schema: &str| {
+        let sandbox = repository(&[&CHART[..], &parent, &[("charts/web/values.schema.json", schema)]].concat());
+        sandbox.spawn("helm", &["package", "charts/web", "--destination", "shop/charts"]).finish().exits(0);
+        sandbox
+    };
+    let strict = with_schema(r#"{"properties": {"replicas": {"maximum": 2}}}"#);
+    assert_has(&check(&strict, "--exclude charts/web").exits(2).stderr, "maximum");
+    let remote = with_schema(r#"{"$ref": "file:///absent.json"}"#);
+    assert_eq!(Report::of(&remote, "--exclude charts/web", 0).gaps(), ["ValuesSchema shop"]);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_missing_subchart_does_not_excuse_what_a_policy_forbids() {
+    let sandbox = repository(&CHART);
+    sandbox.write(
+        "charts/web/Chart.yaml",
+        "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: db, version: 2.0.0}]}",
+    );
+    assert_has(&check(&sandbox, "--strict --pod-security restricted").exits(1).stdout, "pod-security/run-as-non-root");
+}

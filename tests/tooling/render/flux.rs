@@ -76,11 +76,11 @@ fn the_objects_are_those_of_flux_build() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_path_that_leads_nowhere_and_an_object_with_no_namespace_are_denied() {
+fn a_path_that_leads_nowhere_and_an_object_with_no_namespace_are_reported() {
     let report = |spec: Value, exit| {
         Report::of(
             &repository(&[("cluster.yaml", &kustomization("apps", spec)), ("apps/a.yaml", CONFIG_MAP)]),
-            "",
+            "--strict",
             exit,
         )
     };
@@ -196,5 +196,45 @@ fn a_bootstrapped_cluster_that_deploys_itself_is_judged_once() {
         ("apps/a.yaml", CONFIG_MAP),
     ]);
     sandbox.run("init").exits(0);
-    assert_has(&sandbox.run("check .").exits(0).stdout, "4 objects: 0 denied, 0 warned\n");
+    assert_has(&sandbox.run("check .").exits(0).stdout, "4 objects: 0 denied, 0 warned");
+
+    // The first build, in which this was seen, is dropped for the one that Flux's own Kustomization makes.
+    sandbox.write("cluster/kustomization.yaml", "resources: [flux-system, apps.yaml]");
+    sandbox.write("cluster/apps.yaml", &kustomization("apps", json!({"path": "./nowhere"})));
+    assert_eq!(Report::of(&sandbox, "", 0).places(), ["./cluster/apps.yaml:2 flux/path"]);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn init_hides_its_file_from_a_flux_that_would_try_to_apply_it() {
+    let sandbox = repository(&[("all.yaml", &kustomization("all", json!({"path": "./"}))), (".sourceignore", "docs/")]);
+    sandbox.run("init").exits(0);
+    assert_eq!(sandbox.read(".sourceignore"), "docs/\n/.porteiro.yaml\n/.porteiro/\n");
+    sandbox.run("check .").exits(0);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn helms_message_is_withheld_if_a_secret_went_in() {
+    let secret = object("v1", "Secret", "values", json!({"stringData": {"values.yaml": "password: hunter2"}}));
+    let release = release(json!({"valuesFrom": [{"kind": "Secret", "name": "values"}]})) + &secret;
+    let template = ("charts/web/templates/fail.yaml", "{{ fail (b64enc .Values.password) }}");
+    let failed =
+        check(&repository(&[&CHART[..], &[("release.yaml", &release), template]].concat()), "").exits(2).stderr;
+    assert_has(&failed, "web/templates/fail.yaml:1:3 is withheld");
+    assert!(!failed.contains("aHVudGVy"), "{failed}");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn the_patches_of_a_kustomization_that_is_not_followed_reach_only_its_path() {
+    let patch = json!({"target": {"kind": "ConfigMap"}, "patch": r#"[{"op": "remove", "path": "/data/size"}]"#});
+    let spec =
+        json!({"path": "./deploy", "sourceRef": {"kind": "OCIRepository", "name": "flux-system"}, "patches": [patch]});
+    let sandbox = repository(&[("cluster.yaml", &kustomization("apps", spec))]);
+    for folder in ["deploy", "other"] {
+        sandbox.write(&format!("{folder}/kustomization.yaml"), "resources: [a.yaml]");
+        sandbox.write(&format!("{folder}/a.yaml"), &CONFIG_MAP.replace("small", "1"));
+    }
+    assert_eq!(Report::of(&sandbox, "", 1).places(), ["./other/a.yaml:6 schema/type"]);
 }

@@ -164,3 +164,49 @@ fn a_secret_never_reaches_a_programs_message() {
         assert!(!(failed.stdout + &failed.stderr).contains("hunter2"), "{}", failed.stderr);
     }
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn excluding_or_excepting_a_base_does_not_hide_an_overlays_fault() {
+    let sandbox =
+        repository(&[BASE[0], ("prod/kustomization.yaml", "resources: [../base]"), ("prod/patch.yaml", FAULTY_PATCH)]);
+    sandbox.write("base/web.yaml", &DEPLOYMENT.replace("image:", "imagePullPolicy: Sometimes\n        image:"));
+    sandbox.write("prod/kustomization.yaml", "{resources: [../base], patches: [{path: patch.yaml}]}");
+    let of_overlay = ["./prod/patch.yaml:11 apiserver/invalid"];
+    assert_eq!(Report::of(&sandbox, "--exclude base", 1).places(), of_overlay);
+    sandbox
+        .write(".porteiro.yaml", "{version: 1, exceptions: [{rules: [apiserver], files: [base/], reason: vendored}]}");
+    assert_eq!(Report::of(&sandbox, "", 1).places(), of_overlay);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_missing_remote_base_excuses_a_failed_patch_but_no_typo() {
+    let with = |setting: &str| {
+        repository(&[
+            ("kustomization.yaml", &format!("resources: ['https://example.com/a.yaml']\n{setting}")),
+            ("patch.yaml", FAULTY_PATCH),
+        ])
+    };
+    assert_eq!(Report::of(&with("patches: [{path: patch.yaml}]"), "", 0).gaps().len(), 2);
+    assert_has(&check(&with("namespce: shop"), "").exits(2).stderr, "namespce");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_baselines_entry_outlasts_the_hash_in_a_generated_name() {
+    let generator = "configMapGenerator: [{name: settings, literals: [a=1], options: {labels: {a: 'not valid'}}}]";
+    let sandbox = repository(&[("kustomization.yaml", generator)]);
+    assert_has(&check(&sandbox, "--baseline known.json").exits(0).stderr, "recorded 1 finding");
+    sandbox.write("kustomization.yaml", &generator.replace("a=1", "a=2"));
+    check(&sandbox, "--baseline known.json").exits(0);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn mutate_renders_only_with_its_flag() {
+    let overlay = ("prod/kustomization.yaml", "{resources: [../base], namePrefix: prod-}");
+    let sandbox = repository(&[BASE[0], BASE[1], overlay, (".porteiro.yaml", "{version: 1, check: {render: true}}")]);
+    assert_has(&sandbox.run("mutate base/web.yaml").exits(0).stdout, "name: web");
+    assert_has(&sandbox.run("mutate --render base/web.yaml").exits(0).stdout, "name: prod-web");
+}

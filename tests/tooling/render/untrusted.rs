@@ -109,4 +109,25 @@ fn nothing_outside_the_repository_is_read() {
     let sandbox = repository(&CHART);
     symlink(&private, sandbox.path("charts/web/link.txt")).unwrap();
     assert_has(&check(&sandbox, "").exits(2).stderr, "\"link.txt\" is outside the repository");
+    sandbox.write("charts/web/.helmignore", "*.txt\n");
+    check(&sandbox, "").exits(0);
+
+    outside.write("kustomization.yaml", "configMapGenerator: [{name: a, files: [private.txt]}]");
+    symlink(outside.path(""), sandbox.path("elsewhere")).unwrap();
+    assert_has(&check(&sandbox, "").exits(2).stderr, "a link leads here, but it is outside the repository");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_chain_of_links_that_is_too_long_to_resolve_is_refused() {
+    let outside = Sandbox::new();
+    outside.write("private.txt", "private");
+    let sandbox = repository(&[("kustomization.yaml", "configMapGenerator: [{name: a, files: [second/link]}]")]);
+    let half = vec!["a".repeat(250); 9].join("/");
+    fs::create_dir_all(sandbox.path(&half)).unwrap();
+    symlink(&half, sandbox.path("first")).unwrap();
+    fs::create_dir_all(sandbox.path(&format!("first/{half}"))).unwrap();
+    symlink(format!("first/{half}"), sandbox.path("second")).unwrap();
+    symlink(outside.path("private.txt"), sandbox.path("second/link")).unwrap();
+    assert_has(&sandbox.run("mutate --render kustomization.yaml").exits(2).stderr, "check its links");
 }

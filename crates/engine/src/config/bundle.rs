@@ -83,6 +83,11 @@ impl Sources {
         {
             catalog.remove("unknownKinds");
         }
+        for (name, is_on) in &self.feature_gates {
+            if let Some(gates) = config.or_insert("featureGates", Value::empty_map) {
+                gates.set(name.clone(), *is_on);
+            }
+        }
         if let Some(level) = self.pod_security
             && let Some(settings) = config.or_insert("podSecurity", Value::empty_map)
         {

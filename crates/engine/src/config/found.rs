@@ -26,13 +26,13 @@ pub(super) fn require_plain_file(path: &Path) -> Result<(), ConfigError> {
         return Ok(());
     }
     Err(ConfigError(vec![format!(
-        "{}: is not a file of this repository; replace it, or name it with --config",
+        "{}: is not a regular file inside the repository; replace it, or name it with --config",
         path.display()
     )]))
 }
 
 /// Takes out what only the user may decide, with a warning for each, and refuses a path outside the repository.
-pub(super) fn distrust(stored: &mut Stored<Config>) -> Result<Vec<String>, ConfigError> {
+pub(super) fn restrict(stored: &mut Stored<Config>) -> Result<Vec<String>, ConfigError> {
     let folder = stored.real_folder();
     for (key, path) in stored.content.paths() {
         if !is_in_repository(&folder.join(path), &folder) {
@@ -62,5 +62,5 @@ fn is_in_repository(path: &Path, folder: &Path) -> bool {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(path);
     let rest = path.strip_prefix(existing).unwrap_or(path);
     let root = git::root_of(folder).unwrap_or(folder);
-    existing.canonicalize().is_ok_and(|real| normalize(&real.join(rest)).starts_with(root))
+    existing.canonicalize().is_ok_and(|real| git::is_in_work_tree(root, &normalize(&real.join(rest))))
 }

@@ -45,7 +45,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// The files and folders that rules are loaded from, each after its key.
+    /// The files and folders that rules are loaded from, as (key, path).
     pub(super) fn rule_paths(&self) -> Vec<(FieldPath, &Path)> {
         let lists = [
             (&["policies"][..], &self.policies),
@@ -66,7 +66,7 @@ impl Config {
         paths
     }
 
-    /// Those, and the ones that only `check` uses.
+    /// The rules' paths, and those that only `check` uses.
     pub(super) fn paths(&self) -> Vec<(FieldPath, &Path)> {
         let mut paths = self.rule_paths();
         for (key, path) in [("baseline", &self.check.baseline), ("chartCache", &self.check.chart_cache)] {
@@ -80,7 +80,7 @@ impl Config {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub struct CheckConfig {
-    /// Judge what Kustomize and Helm produce.
+    /// Judge what Kustomize and Helm produce. `mutate` renders only with its flag.
     pub render: bool,
     /// Files and folders to leave out, written as in `.gitignore`.
     pub exclude: Vec<String>,

@@ -68,7 +68,7 @@ impl Sources {
         };
         found::require_plain_file(path)?;
         let mut stored = Stored::read(input)?;
-        let warnings = found::distrust(&mut stored)?;
+        let warnings = found::restrict(&mut stored)?;
         Ok((stored, warnings))
     }
 
@@ -82,8 +82,9 @@ impl Sources {
                 Some(gate) if *is_on => platform = platform.with_gate(*gate),
                 Some(gate) => platform = platform.without_gate(*gate),
                 None => {
-                    let advice = suggest(name, Gate::ALL.iter().map(|gate| gate.name()), "leave it out");
-                    warnings.push(format!("porteiro does not follow the feature gate {}; {advice}", quote(name)));
+                    let advice = suggest(name, Gate::ALL.iter().map(|gate| gate.name()), "remove it");
+                    warnings
+                        .push(format!("the feature gate {} does not affect porteiro's checks; {advice}", quote(name)));
                 }
             }
         }

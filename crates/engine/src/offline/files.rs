@@ -9,7 +9,7 @@ use porteiro_render::{Build, Gap, Inputs, Rendering, Settings, chart_of, is_char
 use crate::report::NotRendered;
 
 pub struct Files {
-    /// Those that are judged as they are written.
+    /// The files that are judged as they are written.
     pub(super) sources: Vec<Source>,
     pub(super) kustomizations: Kustomizations,
     pub(super) rendering: Option<Rendering>,
@@ -48,7 +48,7 @@ impl Files {
     }
 
     /// The files that no build stands in for.
-    pub fn unrendered(&self) -> &[Source] {
+    pub fn plain_files(&self) -> &[Source] {
         &self.sources
     }
 
@@ -57,7 +57,7 @@ impl Files {
         self.rendering.iter().flat_map(|rendering| &rendering.used_files)
     }
 
-    /// Of all files, rendered or not.
+    /// The canonical paths of all files, rendered or not.
     pub(super) fn real_paths(&self) -> impl Iterator<Item = &Path> {
         self.sources.iter().map(|source| &source.real_path).chain(self.rendered()).map(PathBuf::as_path)
     }
@@ -68,6 +68,18 @@ impl Files {
         let kustomizations = paths().filter(|path| is_kustomization(path)).count();
         let charts = paths().filter(|path| is_chart_file(path) && chart_of(path) == path.parent()).count();
         (self.rendering.is_none() && kustomizations + charts > 0).then(|| NotRendered::new(kustomizations, charts))
+    }
+
+    /// Whether Flux would try to apply a YAML file that is put into the canonical `folder`.
+    pub fn is_scanned_by_flux(&self, folder: &Path) -> bool {
+        self.rendering
+            .as_ref()
+            .is_some_and(|rendering| folder.ancestors().any(|above| rendering.scanned_folders.contains(above)))
+    }
+
+    /// Whether a build has used this file though the user excluded it.
+    pub(super) fn is_excluded(&self, file: &Path) -> bool {
+        self.rendering.as_ref().is_some_and(|rendering| rendering.excluded_files.contains(file))
     }
 
     pub(super) fn builds(&self) -> &[Build] {

@@ -1,8 +1,9 @@
 //! The patches of Flux Kustomizations that no build has applied. Repositories often leave required fields to them.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use porteiro_core::TypeName;
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_input::trace::{self, Edit, FileName, Patch};
 use porteiro_input::{normalize, parse_yaml};
@@ -15,7 +16,10 @@ pub const PATCHED_BY_FLUX: &str = "a Flux Kustomization has a patch that may cha
 const MAX_NESTING: usize = 3;
 
 #[derive(Default)]
-pub struct FluxPatches(Vec<Edit>);
+pub struct FluxPatches {
+    /// Each with its Kustomization's `path`.
+    patches: Vec<(PathBuf, Edit)>,
+}
 
 impl FluxPatches {
     /// Where a Kustomization's source has its root is not known, so it counts if its `path` is the end of some folder's.
@@ -32,27 +36,34 @@ impl FluxPatches {
                 folders.iter().any(|folder| folder.ends_with(&path))
             };
             if is_here {
-                patches.add(spec, MAX_NESTING);
+                patches.add(spec, &path, MAX_NESTING);
             }
         }
         patches
     }
 
-    fn add(&mut self, spec: &Value<'_>, levels: usize) {
+    fn add(&mut self, spec: &Value<'_>, path: &Path, levels: usize) {
         for entry in spec.get("patches").items().iter().filter(|_| levels > 0) {
             let text = entry.get("patch").text();
-            self.0.push(Edit::Patch(Patch::inline(FileName::default().start(), text, entry.get("target"))));
+            let patch = Patch::inline(FileName::default().start(), text, entry.get("target"));
+            self.patches.push((path.to_owned(), Edit::Patch(patch)));
             for patch in parse_yaml(text).unwrap_or_default() {
-                self.add(patch.get("spec"), levels - 1);
+                self.add(patch.get("spec"), path, levels - 1);
             }
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.patches.is_empty()
     }
 
-    pub fn may_change(&self, object: &Value<'_>, path: &FieldPath) -> bool {
-        trace::may_change(&self.0, object, path)
+    /// `places` are the object's file, and the kustomizations that lead to it.
+    pub fn may_change(&self, places: &[&Path], object: &Value<'_>, field: &FieldPath) -> bool {
+        // Flux's own objects get their defaults from a parent, through any number of steps.
+        let is_of_flux = TypeName::of(object).group.ends_with(".toolkit.fluxcd.io");
+        let reaches = |path: &Path| {
+            is_of_flux || places.iter().flat_map(|place| place.ancestors()).any(|folder| folder.ends_with(path))
+        };
+        trace::may_change(self.patches.iter().filter(|(path, _)| reaches(path)).map(|(_, edit)| edit), object, field)
     }
 }

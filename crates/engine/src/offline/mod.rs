@@ -7,12 +7,14 @@
 mod duplicates;
 mod files;
 mod flux_patches;
+mod gaps;
+mod nearest;
 mod reader;
 mod rendered;
 mod repeats;
 mod rules;
 mod survey;
-mod viewpoint;
+mod uncertain;
 mod written;
 
 use std::sync::Arc;
@@ -40,9 +42,9 @@ pub struct Run {
     submitter: Submitter,
     now: Timestamp,
     files: Files,
-    /// Of every Flux Kustomization, since none has been applied to a file that is judged as it is written.
+    /// The patches of every Flux Kustomization, since none has been applied to a file that is judged as it is written.
     patches_for_files: FluxPatches,
-    /// Of those that were not followed.
+    /// The patches of the Flux Kustomizations that were not followed.
     patches_for_builds: FluxPatches,
 }
 
@@ -86,7 +88,7 @@ impl Run {
         let mut settle = |judged: Judged, definitions: &mut Definitions| {
             let mut report = self.report_duplicate(judged, definitions);
             if let Some(baseline) = &mut baseline {
-                baseline.absorb(&mut report);
+                baseline.suppress_known(&mut report);
             }
             report.recount_policies();
             report

@@ -2,26 +2,24 @@
 
 use porteiro_core::secrets::without_texts;
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_core::{Basis, Concern, Finding, Severity};
+use porteiro_core::{Basis, Finding, Severity};
 use porteiro_input::ReadError;
 use porteiro_input::trace::Traced;
 use porteiro_kubernetes::catalog::Resource;
 use porteiro_kubernetes::{apiserver, schema};
 use porteiro_packs::flux;
-use porteiro_render::{Build, Completeness, Gap, Rendered, Retyped};
+use porteiro_render::{Build, Completeness, Rendered, Retyped};
 use rayon::prelude::*;
 
 use super::duplicates::Definition;
 use super::flux_patches::PATCHED_BY_FLUX;
-use super::viewpoint::Viewpoint;
-use super::{Judged, Run, passed_policies, rules};
+use super::nearest::NearestContext;
+use super::{Judged, Run, passed_policies, rules, uncertain};
 use crate::admission::{Submission, Verdict, mask_copied};
 use crate::objects::{Content, classify};
 use crate::report::{Identity, ObjectReport, Placed};
 
-const MAY_BE_FILLED_IN: &str = "a part of the chart or of its values is missing, and may fill this in";
-
-/// What tells twins apart: the overlay or cluster first, and then the file.
+/// What tells objects of one name apart: the overlay or cluster first, and then the file.
 pub fn place_of(build: &Build, object: &Rendered) -> String {
     format!("{}/{}", build.route.entry.shown, object.trail.file().shown)
 }
@@ -48,7 +46,7 @@ impl Run {
     /// For each build, the outcome of `work` on each of its objects.
     pub(super) fn each_rendered<T: Send>(
         &self,
-        work: impl Fn(&Build, &Rendered, Value<'_>) -> T + Sync,
+        work: impl Fn(&Build, &Rendered, Value<'_>) -> Option<T> + Sync,
     ) -> Vec<Vec<Result<T, ReadError>>> {
         let outcome = |build: &Build, object: &Rendered| {
             let value =
@@ -56,7 +54,7 @@ impl Run {
             let has_type = ["apiVersion", "kind"].iter().all(|name| !value.get(name).text().is_empty());
             if has_type {
                 let is_manifest = matches!(classify("", value.borrowed()), Content::Items(_));
-                return is_manifest.then(|| Ok(work(build, object, value)));
+                return is_manifest.then(|| work(build, object, value))?.map(Ok);
             }
             let message = format!(
                 "{} renders a document with no apiVersion or kind; add them, or leave the document out",
@@ -68,7 +66,8 @@ impl Run {
         self.files.builds().par_iter().map(of_build).collect()
     }
 
-    pub(super) fn check_rendered(&self, build: &Build, object: &Rendered, mut value: Value<'_>) -> Judged {
+    /// `None` for an object of an excluded file, unless a file that is not excluded has put a fault into it.
+    pub(super) fn check_rendered(&self, build: &Build, object: &Rendered, mut value: Value<'_>) -> Option<Judged> {
         let resource = self.resource_of(&value);
         let mut outside = rules::dead_paths(&self.rules().packs, &value, &object.dead_paths);
         let needs_namespace = resource.is_some_and(|resource| resource.namespaced && resource.is_scope_known);
@@ -91,22 +90,21 @@ impl Run {
         let identity = Identity::of(&value);
         let definition = Definition::of(&value, object.trail.start(&value).at, std::iter::empty());
         let mut verdict =
-            self.rules().admit_in_place(&submission, &mut value, &Viewpoint { known: &self.known, place: &place });
+            self.rules().admit_in_place(&submission, &mut value, &NearestContext { known: &self.known, place: &place });
         if !self.patches_for_builds.is_empty() && !verdict.findings.is_empty() {
             let built = object.value();
-            rules::withdraw_where(&mut verdict.findings, PATCHED_BY_FLUX, |path| {
-                self.patches_for_builds.may_change(&built, path)
+            uncertain::withdraw_where(&mut verdict.findings, PATCHED_BY_FLUX, |path| {
+                self.patches_for_builds.may_change(&[&build.route.entry.path, &object.trail.file().path], &built, path)
             });
         }
         for finding in verdict.findings.iter_mut().filter(|finding| finding.severity != Severity::Audit) {
             explain_variable(finding, &object.retyped);
-            allow_for_missing_parts(finding, &value, build.completeness);
+            uncertain::allow_for_missing_values(finding, &value, build.completeness);
         }
         let is_checked = resource.is_some_and(Resource::has_schema);
-        Judged {
-            report: ObjectReport { is_checked, ..self.report_rendered(build, object, identity, &value, verdict) },
-            definition,
-        }
+        let report = ObjectReport { is_checked, ..self.report_rendered(build, object, identity, &value, verdict) };
+        let is_left_out = self.files.is_excluded(&object.trail.file().path) && report.findings.is_empty();
+        (!is_left_out).then_some(Judged { report, definition })
     }
 
     pub(super) fn mutate_rendered(
@@ -116,12 +114,15 @@ impl Run {
         value: &Value<'_>,
         server_defaults: bool,
         write: impl Fn(&Value<'_>) -> String,
-    ) -> (String, ObjectReport) {
+    ) -> Option<(String, ObjectReport)> {
+        if self.files.is_excluded(&object.trail.file().path) {
+            return None;
+        }
         let place = place_of(build, object);
         let submission = Submission { place: &place, ..Submission::create(&self.submitter, self.now) };
-        let context = Viewpoint { known: &self.known, place: &place };
+        let context = NearestContext { known: &self.known, place: &place };
         let (mutated, verdict) = self.rules().mutate_manifest(&submission, value, server_defaults, &context);
-        (write(&mutated), self.report_rendered(build, object, Identity::of(value), value, verdict))
+        Some((write(&mutated), self.report_rendered(build, object, Identity::of(value), value, verdict)))
     }
 
     /// `judged` is the object that the findings' paths are of.
@@ -135,21 +136,29 @@ impl Run {
     ) -> ObjectReport {
         let (rendered, policies) = (object.value(), passed_policies(&verdict));
         let start = object.trail.start(&rendered);
-        let placed = verdict.findings.into_iter().map(|mut finding| {
+        let placed = verdict.findings.into_iter().filter_map(|mut finding| {
             let Traced { place, excerpt } = trace(object, &rendered, &finding);
+            if self.files.is_excluded(&place.file.path) && self.files.is_excluded(&start.file.path) {
+                return None;
+            }
             if !object.secrets.is_empty() {
                 mask_copied(judged, &mut finding, &object.secrets);
             }
             let submission = Submission::create(&self.submitter, self.now);
-            self.rules().except_in_files(&submission, judged, &mut finding, &[&place.file.path, &start.file.path]);
+            self.rules().except_in_files(
+                &submission,
+                judged,
+                &mut finding,
+                &[&place.file.path, &build.route.entry.path],
+            );
             let mut placed = Placed::within(judged, finding);
-            placed.lasting_path = without_texts(&placed.lasting_path, &object.secrets);
-            Placed {
+            placed.stable_path = without_texts(&placed.stable_path, &object.secrets);
+            Some(Placed {
                 at: Some(place.at),
                 excerpt,
                 file: (place.file != start.file).then_some(place.file.shown),
                 ..placed
-            }
+            })
         });
         let mut findings: Vec<Placed> = placed.collect();
         findings.sort_by(|one, other| (&one.file, one.at).cmp(&(&other.file, other.at)));
@@ -164,30 +173,6 @@ impl Run {
             is_checked: true,
             policies,
             findings,
-        }
-    }
-
-    pub(super) fn report_gap(&self, gap: &Gap) -> ObjectReport {
-        let identity = Identity {
-            api_version: "render".to_owned(),
-            kind: gap.kind.to_owned(),
-            namespace: None,
-            name: Some(gap.name.clone()),
-        };
-        let cause = match &gap.detail {
-            Some(detail) => format!("not checked, since {}; {detail}", gap.cause),
-            None => format!("not checked, since {}", gap.cause),
-        };
-        let note = Finding::not_checked(&rules::NOT_CHECKED, FieldPath::default(), format!("{} is {cause}", gap.name));
-        let note = self.rules().enforce(&Submission::create(&self.submitter, self.now), &identity.to_object(), note);
-        let placed =
-            note.map(|note| Placed { at: Some(gap.place.at), shared_cause: Some(cause), ..Placed::from(note) });
-        ObjectReport {
-            file: Some(gap.place.file.shown.clone()),
-            line: Some(gap.place.at.line),
-            identity,
-            findings: placed.into_iter().collect(),
-            ..ObjectReport::default()
         }
     }
 }
@@ -211,24 +196,5 @@ fn explain_variable(finding: &mut Finding, retyped: &[Retyped]) {
         finding.message = format!(
             "{fault}, once Flux fills in {variable}; Kustomize drops quotes around a variable, so put them inside its value"
         );
-    }
-}
-
-fn allow_for_missing_parts(finding: &mut Finding, object: &Value<'_>, completeness: Completeness) {
-    if completeness == Completeness::Whole {
-        return;
-    }
-    let is_blank = match finding.path.select(object) {
-        Value::Null => true,
-        Value::Str(text) => text.is_empty(),
-        Value::List(items) => items.is_empty(),
-        _ => false,
-    };
-    let is_invalid = matches!(finding.rule.traits().concern, Concern::Shape | Concern::Validity);
-    if is_blank {
-        rules::withdraw(finding, MAY_BE_FILLED_IN);
-    } else if completeness == Completeness::LacksOverrides && is_invalid && finding.severity == Severity::Deny {
-        finding.severity = Severity::Warn;
-        finding.message += " (unless the release's values that are not known change this)";
     }
 }

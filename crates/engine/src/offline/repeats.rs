@@ -7,7 +7,7 @@ use porteiro_core::Severity;
 use porteiro_core::syntax::text::quote;
 use porteiro_input::Position;
 
-use crate::report::{Mention, ObjectReport, Placed};
+use crate::report::{ObjectReport, Placed, Visibility};
 
 /// What two builds' findings share if they are one fault.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -46,7 +46,7 @@ pub fn merge(builds: &mut [Vec<ObjectReport>]) {
         let mut counts: HashMap<Fault, usize> = HashMap::new();
         for (object, report) in reports.iter_mut().enumerate() {
             for position in 0..report.findings.len() {
-                if report.findings[position].mention != Mention::Shown {
+                if report.findings[position].visibility != Visibility::Shown {
                     continue;
                 }
                 let fault = Fault::of(report, &report.findings[position]);
@@ -54,7 +54,7 @@ pub fn merge(builds: &mut [Vec<ObjectReport>]) {
                 match first_mentions.entry((fault, *count)) {
                     Entry::Vacant(slot) => drop(slot.insert((build, object, position))),
                     Entry::Occupied(first) => {
-                        report.findings[position].mention = Mention::Repeat;
+                        report.findings[position].visibility = Visibility::Repeat;
                         other_routes.extend(report.route.clone().map(|route| (*first.get(), route)));
                     }
                 }

@@ -1,7 +1,7 @@
 //! The rules that need more than one object's own text: its build, or the files around it.
 
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_core::{Concern, Finding, Rule, RuleId, RuleResult, Severity, Traits, TypeName};
+use porteiro_core::{Concern, Finding, Rule, RuleId, Severity, Traits, TypeName};
 use porteiro_kubernetes::schema;
 use porteiro_packs::{Packs, flux};
 use porteiro_render::DeadPath;
@@ -50,20 +50,4 @@ pub fn dead_paths(packs: &Packs, deployer: &Value<'_>, dead: &[DeadPath]) -> Vec
     };
     let untold = dead.iter().filter(|dead| !is_of_flux || (packs.is_on(flux::PACK.name) && !is_told(dead)));
     untold.map(|dead| finding(rule, dead.field.clone(), &dead.message)).collect()
-}
-
-/// Withdraws each denial and warning that rests on a field for which `is_in_doubt` holds.
-pub fn withdraw_where(findings: &mut [Finding], cause: &str, is_in_doubt: impl Fn(&FieldPath) -> bool) {
-    for finding in findings.iter_mut().filter(|finding| finding.severity != Severity::Audit) {
-        if std::iter::once(&finding.path).chain(&finding.related).any(|path| !path.is_empty() && is_in_doubt(path)) {
-            withdraw(finding, cause);
-        }
-    }
-}
-
-/// Makes a finding a note that its rule could not decide.
-pub fn withdraw(finding: &mut Finding, cause: &str) {
-    finding.severity = Severity::Audit;
-    finding.result = RuleResult::NotChecked;
-    finding.message = format!("not checked, since {cause}");
 }

@@ -1,5 +1,7 @@
 //! The verdict on an item as its file has it, with the line of each finding.
 
+use std::path::Path;
+
 use porteiro_core::value::{Segment, Value};
 use porteiro_core::{Concern, Finding, Origin, RuleId, Severity};
 use porteiro_input::Source;
@@ -9,14 +11,14 @@ use porteiro_packs::{Foreign, Stage};
 
 use super::duplicates::Definition;
 use super::flux_patches::PATCHED_BY_FLUX;
+use super::nearest::NearestContext;
 use super::reader::{self, Found, Screen};
-use super::viewpoint::Viewpoint;
-use super::{Event, Judged, Run, passed_policies, rules};
+use super::{Event, Judged, Run, passed_policies, rules, uncertain};
 use crate::admission::{Submission, Verdict};
 use crate::objects::Subject;
 use crate::report::{Identity, ObjectReport, Placed};
 
-const PATCHED: &str = "an overlay changes this field; use --render to judge the outcome";
+const PATCHED: &str = "an overlay may change this field; use --render to judge the outcome";
 const FILLED_IN: &str = "Kustomize may fill this in; use --render to judge the outcome";
 
 impl Run {
@@ -67,7 +69,7 @@ impl Run {
             kustomizations.transform(found.source, &mut object, resource.is_none_or(|resource| resource.namespaced));
         }
         let identity = Identity::of(&object);
-        let mut verdict = self.rules().admit_in_place(&submission, &mut object, &self.viewpoint(found));
+        let mut verdict = self.rules().admit_in_place(&submission, &mut object, &self.context_of(found));
         if let Some(as_written) = &as_written {
             self.allow_for_overlays(found.source, as_written, &mut verdict.findings);
         }
@@ -78,11 +80,15 @@ impl Run {
     /// Withdraws the findings on fields that a cluster may never see as `object` has them.
     fn allow_for_overlays(&self, source: &Source, object: &Value<'_>, findings: &mut [Finding]) {
         let kustomizations = &self.files.kustomizations;
-        rules::withdraw_where(findings, PATCHED, |path| kustomizations.may_change(source, object, path));
-        rules::withdraw_where(findings, PATCHED_BY_FLUX, |path| self.patches_for_files.may_change(object, path));
+        uncertain::withdraw_where(findings, PATCHED, |path| kustomizations.may_change(source, object, path));
+        uncertain::withdraw_where(findings, PATCHED_BY_FLUX, |path| {
+            let folders: Vec<&Path> =
+                kustomizations.folders_above(source).chain([source.real_path.as_path()]).collect();
+            self.patches_for_files.may_change(&folders, object, path)
+        });
         if kustomizations.listing(source).next().is_some() {
             let is_builtin = self.resource_of(object).is_some_and(Resource::is_builtin);
-            rules::withdraw_where(findings, FILLED_IN, |path| match path.select(object).text() {
+            uncertain::withdraw_where(findings, FILLED_IN, |path| match path.select(object).text() {
                 // Kustomize gives one to a binding's subjects, and to the Service of a webhook or an APIService.
                 "" => is_builtin && path.0.last().and_then(Segment::name) == Some("namespace"),
                 text => text.contains("$(") && kustomizations.has_vars(),
@@ -113,7 +119,7 @@ impl Run {
     ) -> Option<(String, ObjectReport)> {
         (*found.subject == Subject::Manifest).then(|| {
             let (mutated, verdict) =
-                self.rules().mutate_manifest(&self.submission(found), object, server_defaults, &self.viewpoint(found));
+                self.rules().mutate_manifest(&self.submission(found), object, server_defaults, &self.context_of(found));
             (write(&mutated), self.report(found, Identity::of(object), object, verdict))
         })
     }
@@ -156,8 +162,8 @@ impl Run {
         }
     }
 
-    fn viewpoint<'v>(&'v self, found: &'v Found<'_>) -> Viewpoint<'v> {
-        Viewpoint { known: &self.known, place: &found.source.name }
+    fn context_of<'v>(&'v self, found: &'v Found<'_>) -> NearestContext<'v> {
+        NearestContext { known: &self.known, place: &found.source.name }
     }
 
     fn report(&self, found: &Found<'_>, identity: Identity, object: &Value<'_>, verdict: Verdict) -> ObjectReport {

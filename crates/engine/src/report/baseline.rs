@@ -1,16 +1,16 @@
 //! The findings that a repository had when it began to be checked. Only others fail a run.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use porteiro_core::syntax::text::counted;
 use porteiro_core::{RuleResult, Severity};
-use porteiro_input::{Input, normalize, relative_path};
+use porteiro_input::{Input, normalize, relative_path, write_file};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Mention, ObjectReport, Placed};
+use super::{ObjectReport, Placed, Visibility};
 use crate::config::{ConfigError, Stored};
 
 #[derive(Deserialize, JsonSchema)]
@@ -87,7 +87,7 @@ impl Baseline {
     }
 
     /// Turns the denials and warnings that it has into notes.
-    pub fn absorb(&mut self, object: &mut ObjectReport) {
+    pub fn suppress_known(&mut self, object: &mut ObjectReport) {
         for position in 0..object.findings.len() {
             let finding = &object.findings[position].finding;
             if finding.severity == Severity::Audit || finding.result == RuleResult::NotChecked {
@@ -97,9 +97,9 @@ impl Baseline {
             let recorded = self.recorded.get(&key).copied().unwrap_or_default();
             let found = self.found.entry(key).and_modify(|count| *count += 1).or_insert(1);
             if self.is_recording || *found <= recorded {
-                let Placed { finding, mention, .. } = &mut object.findings[position];
-                (finding.severity, finding.result, *mention) =
-                    (Severity::Audit, RuleResult::Excepted, Mention::Baselined);
+                let Placed { finding, visibility, .. } = &mut object.findings[position];
+                (finding.severity, finding.result, *visibility) =
+                    (Severity::Audit, RuleResult::Excepted, Visibility::Baselined);
                 finding.message += " (in the baseline)";
             }
         }
@@ -111,15 +111,15 @@ impl Baseline {
             Ok(real) if real.is_file() => relative_path(&self.folder, &real).to_string_lossy().into_owned(),
             _ => shown.to_owned(),
         });
-        let identity = &object.identity;
+        let identity = object.stable_identity();
         Key {
             file: file.clone(),
-            kind: identity.kind.clone(),
-            namespace: identity.namespace.clone().unwrap_or_default(),
-            name: identity.name.clone().unwrap_or_default(),
+            kind: identity.kind,
+            namespace: identity.namespace.unwrap_or_default(),
+            name: identity.name.unwrap_or_default(),
             rule: placed.rule(),
             severity: placed.finding.severity,
-            path: placed.lasting_path.clone(),
+            path: placed.stable_path.clone(),
         }
     }
 
@@ -146,6 +146,14 @@ impl Baseline {
         self.recorded.iter().filter_map(describe).collect()
     }
 
+    /// How many of this run's findings it did not have.
+    pub fn new_findings(&self) -> usize {
+        self.found
+            .iter()
+            .map(|(key, found)| found.saturating_sub(self.recorded.get(key).copied().unwrap_or_default()))
+            .sum()
+    }
+
     /// Writes this run's findings, and keeps the entries of files that were not `checked`. Gives how many it holds.
     pub fn write(&self, checked: &[PathBuf]) -> io::Result<usize> {
         let was_checked = self.scope(checked);
@@ -157,8 +165,7 @@ impl Baseline {
         // One entry a line, for small diffs and few conflicts.
         let lines = entries.into_iter().map(|(key, count)| serde_json::to_string(&Entry { key, count }));
         let lines = lines.collect::<Result<Vec<_>, _>>()?;
-        let mut file = std::fs::File::create(&self.path)?;
-        writeln!(file, "{{\"version\": 1, \"findings\": [\n{}\n]}}", lines.join(",\n"))?;
+        write_file(&self.path, &format!("{{\"version\": 1, \"findings\": [\n{}\n]}}\n", lines.join(",\n")))?;
         Ok(total)
     }
 }

@@ -20,7 +20,7 @@ impl Writer for Github {
                 object.file_of(placed),
                 placed.at,
                 &placed.rule(),
-                &object.tell(placed),
+                &object.one_line(placed),
             )
         })
     }

@@ -43,7 +43,7 @@ pub struct Occurrence {
 impl Groups {
     /// A group keeps no more than `most` occurrences, except of gaps.
     pub fn add(&mut self, object: &ObjectReport, placed: &Placed, most: usize) {
-        let message = placed.shared_cause.clone().unwrap_or_else(|| placed.message());
+        let message = placed.gap_cause.clone().unwrap_or_else(|| placed.message());
         let cause = Cause { severity: placed.finding.severity, rule: placed.rule(), message };
         // That something was not checked has one cause, whichever field it was.
         let field = if placed.finding.result == RuleResult::NotChecked {
@@ -52,7 +52,7 @@ impl Groups {
             placed.path_without_positions()
         };
         let position = *self.positions.entry((cause, field)).or_insert_with_key(|(cause, _)| {
-            let (excerpt, is_of_gaps) = (placed.excerpt.clone(), placed.shared_cause.is_some());
+            let (excerpt, is_of_gaps) = (placed.excerpt.clone(), placed.gap_cause.is_some());
             self.all.push(Group { cause: cause.clone(), occurrences: Vec::new(), count: 0, excerpt, is_of_gaps });
             self.all.len() - 1
         });

@@ -14,7 +14,7 @@ use std::io::{self, Write};
 
 pub use baseline::Baseline;
 pub use junit::{Case, CaseOutcome, write_suite};
-pub use object::{Identity, Mention, ObjectReport, Placed};
+pub use object::{Identity, ObjectReport, Placed, Visibility};
 use porteiro_core::Severity;
 use porteiro_core::syntax::text::counted;
 use porteiro_input::ReadError;
@@ -150,7 +150,8 @@ impl<W: Write> Report<W> {
         self.summary.denied += usize::from(!allowed);
         self.summary.warned += usize::from(allowed && object.has(Severity::Warn));
         self.summary.unchecked += usize::from(allowed && !object.is_checked);
-        self.summary.baselined += object.findings.iter().filter(|placed| placed.mention == Mention::Baselined).count();
+        self.summary.baselined +=
+            object.findings.iter().filter(|placed| placed.visibility == Visibility::Baselined).count();
         self.writer.object(&mut self.out, object)
     }
 

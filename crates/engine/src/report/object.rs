@@ -74,17 +74,17 @@ pub struct Placed {
     pub at: Option<Position>,
     pub excerpt: Option<Excerpt>,
     /// The path with list items by their names, so that it stays the same when they move.
-    pub lasting_path: String,
-    /// What it has in common with others, if its message says more than that.
-    pub shared_cause: Option<String>,
-    pub mention: Mention,
+    pub stable_path: String,
+    /// For something that was not rendered: its message without its name, by which such notes are grouped.
+    pub gap_cause: Option<String>,
+    pub visibility: Visibility,
     /// The other builds in which the same fault was found.
     pub other_routes: Vec<Arc<Route>>,
 }
 
 /// JSON and JUnit give every object's findings. The other formats give only those that are `Shown`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mention {
+pub enum Visibility {
     Shown,
     /// An earlier build has the same fault.
     Repeat,
@@ -95,13 +95,13 @@ impl Placed {
     /// For a finding whose path is in `object`.
     pub fn within(object: &Value<'_>, finding: Finding) -> Placed {
         Placed {
-            lasting_path: shorten(&lasting_path(object, &finding.path), LONGEST_PATH),
+            stable_path: shorten(&stable_path(object, &finding.path), LONGEST_PATH),
             finding,
             file: None,
             at: None,
             excerpt: None,
-            shared_cause: None,
-            mention: Mention::Shown,
+            gap_cause: None,
+            visibility: Visibility::Shown,
             other_routes: Vec::new(),
         }
     }
@@ -136,7 +136,7 @@ impl From<Finding> for Placed {
 }
 
 /// Such as `spec.containers[name=web].ports[].hostPort`.
-fn lasting_path(object: &Value<'_>, path: &FieldPath) -> String {
+fn stable_path(object: &Value<'_>, path: &FieldPath) -> String {
     let mut value = object;
     let segments = path.0.iter().map(|segment| {
         value = segment.select(value);
@@ -185,8 +185,22 @@ impl ObjectReport {
         }
     }
 
+    /// Without the hash that Kustomize adds to a generated name, and that changes with the content.
+    pub(super) fn stable_identity(&self) -> Identity {
+        let is_hash = |text: &str| text.len() == 10 && text.chars().all(|letter| "2456789bcdfghkmt".contains(letter));
+        let mut identity = self.identity.clone();
+        if self.route.is_some()
+            && matches!(identity.kind.as_str(), "ConfigMap" | "Secret")
+            && let Some((name, suffix)) = self.identity.name.as_deref().and_then(|name| name.rsplit_once('-'))
+            && is_hash(suffix)
+        {
+            identity.name = Some(name.to_owned());
+        }
+        identity
+    }
+
     pub(super) fn shown(&self) -> impl Iterator<Item = &Placed> {
-        self.findings.iter().filter(|placed| placed.mention == Mention::Shown)
+        self.findings.iter().filter(|placed| placed.visibility == Visibility::Shown)
     }
 
     /// `via ./overlays/prod, ./overlays/test`, for a finding in a rendered object.
@@ -197,19 +211,19 @@ impl ObjectReport {
             0 => String::new(),
             more => format!(" and {more} more"),
         };
-        // An entry that they all share is told once.
-        let deployers = named.iter().map(|route| route.deployers.last().filter(|_| route.entry == first.entry));
-        Some(match deployers.map(|deployer| Some(cut_name(deployer?))).collect::<Option<Vec<_>>>() {
-            Some(deployers) => format!("via {} from {}{more}", deployers.join(", "), cut_name(&first.entry.shown)),
-            None => format!(
-                "via {}{more}",
-                Vec::from_iter(named.iter().map(|route| cut_name(&route.to_string()))).join(", ")
-            ),
+        let share_entry = named.iter().all(|route| route.entry == first.entry && !route.deployers.is_empty());
+        Some(if share_entry {
+            let deployers: Vec<String> =
+                named.iter().filter_map(|route| route.deployers.last()).map(|name| cut_name(name)).collect();
+            format!("via {} from {}{more}", deployers.join(", "), cut_name(&first.entry.shown))
+        } else {
+            let routes: Vec<String> = named.iter().map(|route| cut_name(&route.to_string())).collect();
+            format!("via {}{more}", routes.join(", "))
         })
     }
 
     /// A finding on one line, with its object and the way to it.
-    pub(super) fn tell(&self, placed: &Placed) -> String {
+    pub(super) fn one_line(&self, placed: &Placed) -> String {
         let via = self.via(placed).map(|via| format!(" ({via})")).unwrap_or_default();
         format!("{}: {}{via}", self.identity, placed.describe())
     }

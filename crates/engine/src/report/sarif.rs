@@ -19,7 +19,7 @@ const MAX_RESULTS: usize = 25_000;
 /// The results are held until the end, so that those past the limit are the least severe.
 #[derive(Default)]
 pub struct Sarif {
-    /// Each after its number among all.
+    /// (sequence number, JSON).
     results: BTreeMap<Severity, Vec<(usize, String)>>,
     /// With those that were left out.
     count: usize,
@@ -41,7 +41,8 @@ impl Sarif {
         location["logicalLocations"] = json!([{"fullyQualifiedName": object.identity.to_string(), "kind": "resource"}]);
 
         let mut hasher = FnvHasher::default();
-        for part in [&placed.rule(), file.trim_start_matches("./"), &object.identity.to_string(), &placed.lasting_path]
+        for part in
+            [&placed.rule(), file.trim_start_matches("./"), &object.stable_identity().to_string(), &placed.stable_path]
         {
             hasher.write(part.as_bytes());
             hasher.write_u8(0);
@@ -51,7 +52,7 @@ impl Sarif {
         json!({
             "ruleId": placed.rule(),
             "level": level(placed.finding.severity),
-            "message": message(&object.tell(placed)),
+            "message": message(&object.one_line(placed)),
             "locations": [location],
             // GitHub reads only the first.
             "partialFingerprints": {"primaryLocationLineHash": fingerprint, "porteiroFinding/v1": fingerprint},

@@ -16,7 +16,7 @@ use super::{ObjectReport, Style, Summary, Writer};
 /// Excerpts are cut short already, so the renderer is told not to cut them again.
 const UNLIMITED_WIDTH: usize = 10_000;
 
-/// Of the findings with one cause, and of the kinds with no schema.
+/// How many findings with one cause are shown, and how many kinds with no schema.
 const SHOWN: usize = 10;
 
 /// With this many causes the groups so far are written, so that memory does not grow with the findings.
@@ -39,6 +39,16 @@ impl Text {
             groups: Groups::default(),
             without_schema: BTreeMap::new(),
         }
+    }
+
+    fn add_findings(&mut self, out: &mut dyn Write, object: &ObjectReport) -> io::Result<()> {
+        for placed in object.shown() {
+            self.groups.add(object, placed, SHOWN);
+            if self.style.is_ungrouped || self.groups.count() >= HELD_GROUPS {
+                self.write_groups(out)?;
+            }
+        }
+        Ok(())
     }
 
     fn write_kinds_without_schema(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -130,17 +140,11 @@ impl Writer for Text {
         if !object.is_checked && object.findings.is_empty() {
             *self.without_schema.entry(object.identity.kind.clone()).or_default() += 1;
         }
-        self.unchecked(out, object)
+        self.add_findings(out, object)
     }
 
     fn unchecked(&mut self, out: &mut dyn Write, object: &ObjectReport) -> io::Result<()> {
-        for placed in object.shown() {
-            self.groups.add(object, placed, SHOWN);
-            if self.style.is_ungrouped || self.groups.count() >= HELD_GROUPS {
-                self.write_groups(out)?;
-            }
-        }
-        Ok(())
+        self.add_findings(out, object)
     }
 
     /// The errors are on standard error already.

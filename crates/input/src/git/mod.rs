@@ -15,6 +15,12 @@ pub fn root_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
+/// Whether the canonical `path` is one of the files below `root`. Git's own folder does not count: in CI it holds the
+/// token with which the repository was fetched, and its hooks are run.
+pub fn is_in_work_tree(root: &Path, path: &Path) -> bool {
+    path.strip_prefix(root).is_ok_and(|inside| !inside.iter().any(|name| name.eq_ignore_ascii_case(".git")))
+}
+
 /// The URLs of the remotes of the repository at `root`.
 pub fn remote_urls(root: &Path) -> Vec<String> {
     let config = read_text(&common_folder(root).join("config"));

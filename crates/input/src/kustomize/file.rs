@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use porteiro_core::value::{FieldPath, Value};
 
-use crate::trace::{Edit, FileName, Patch, Written};
+use crate::trace::{Edit, FileName, Patch, SourceDocument};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 pub const RESOURCE_LISTS: [&str; 2] = ["resources", "bases"];
@@ -32,7 +32,7 @@ pub fn is_inline(item: &str) -> bool {
 /// Every path in it is canonical, and exists.
 pub struct Kustomization {
     pub folder: PathBuf,
-    pub document: Arc<Written>,
+    pub document: Arc<SourceDocument>,
     /// Files and folders.
     pub resources: Vec<PathBuf>,
     pub components: Vec<PathBuf>,
@@ -47,8 +47,8 @@ impl Kustomization {
     /// `None` if `folder` has none. One that is empty or broken refers to nothing.
     pub fn read(folder: &Path) -> Option<Kustomization> {
         let file = unnamed(file_in(folder)?);
-        let document = Written::read(&file).ok().and_then(|documents| documents.into_iter().next());
-        let document = document.or_else(|| Written::all(&file, "{}").ok()?.pop())?;
+        let document = SourceDocument::read(&file).ok().and_then(|documents| documents.into_iter().next());
+        let document = document.or_else(|| SourceDocument::all(&file, "{}").ok()?.pop())?;
         let value = document.value();
         let generators = GENERATOR_LISTS.iter().flat_map(|list| value.get(list).items());
         let contents = generators.flat_map(|generator| generator.get("files").items());
@@ -95,7 +95,7 @@ impl Kustomization {
             }
         }
         for entry in self.value().get("replacements").items() {
-            let documents = named_by(&self.folder, entry).and_then(|file| Written::read(&unnamed(file)).ok());
+            let documents = named_by(&self.folder, entry).and_then(|file| SourceDocument::read(&unnamed(file)).ok());
             let written = documents.iter().flatten().map(|document| document.value()).chain([entry]);
             let replacements = written.flat_map(|value| value.as_list().unwrap_or(std::slice::from_ref(value)));
             edits.extend(replacements.cloned().map(Edit::Replacement));

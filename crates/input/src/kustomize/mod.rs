@@ -42,7 +42,7 @@ struct Effects {
 }
 
 impl Kustomizations {
-    /// Those of each source's repository, or with none those beside and above it. So a patch is known even when it is
+    /// The kustomizations of each source's repository or, outside one, those beside and above it. So a patch is known even when it is
     /// the only file named.
     pub fn around(sources: &[Source]) -> Kustomizations {
         let mut found = Kustomizations::default();
@@ -146,10 +146,19 @@ impl Kustomizations {
         self.above(&source.real_path).into_iter().filter_map(|number| self.namespace(number)).collect()
     }
 
+    /// The folders of all that include the file, directly or through others.
+    pub fn folders_above(&self, source: &Source) -> impl Iterator<Item = &Path> {
+        self.above(&source.real_path).into_iter().map(|number| self.all[number].folder.as_path())
+    }
+
     /// Whether an overlay patches the field at `path`, so that a cluster may never see it as `object` has it.
     pub fn may_change(&self, source: &Source, object: &Value<'_>, path: &FieldPath) -> bool {
-        let edits = self.above(&source.real_path).into_iter().flat_map(|number| &self.effects(number).edits);
-        trace::may_change(edits, object, path)
+        let effects: Vec<&Effects> =
+            self.above(&source.real_path).into_iter().map(|number| self.effects(number)).collect();
+        // A patch may select it by a label that a kustomization gives it.
+        let mut labelled = object.clone();
+        effects.iter().flat_map(|effects| &effects.labels).for_each(|labels| labels.add_to(&mut labelled));
+        trace::may_change(effects.iter().flat_map(|effects| &effects.edits), &labelled, path)
     }
 
     fn includers_of(&self, path: &Path) -> &[usize] {

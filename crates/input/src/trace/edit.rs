@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use porteiro_core::TypeName;
 use porteiro_core::syntax::{names, pattern};
 use porteiro_core::value::{FieldPath, Segment, Value};
 
 use super::lookup::{self, Hit};
-use super::{FileName, Place, Written};
+use super::{FileName, Place, SourceDocument};
 
 /// The object that an edit may apply to.
 #[derive(Clone, Copy)]
@@ -19,7 +20,7 @@ pub struct Subject<'s> {
 pub enum Edit {
     Patch(Patch),
     /// Settings such as `namespace`, `images` and `labels`, in the object at this path of a document.
-    Settings(Arc<Written>, FieldPath),
+    Settings(Arc<SourceDocument>, FieldPath),
     /// An entry of `replacements`.
     Replacement(Value<'static>),
 }
@@ -28,7 +29,7 @@ pub enum Edit {
 pub struct Patch {
     text: PatchText,
     target: Value<'static>,
-    documents: OnceLock<Vec<Arc<Written>>>,
+    documents: OnceLock<Vec<Arc<SourceDocument>>>,
 }
 
 enum PatchText {
@@ -52,8 +53,8 @@ impl Patch {
         }
         let documents = self.documents.get_or_init(|| match &self.text {
             // The build reports a patch that cannot be read.
-            PatchText::File(file) => Written::read(file).unwrap_or_default(),
-            PatchText::Inline(host, text) => Written::inline(host, text),
+            PatchText::File(file) => SourceDocument::read(file).unwrap_or_default(),
+            PatchText::Inline(host, text) => SourceDocument::inline(host, text),
         });
         let mut hits = Vec::new();
         for document in documents {
@@ -122,15 +123,33 @@ fn is_patch_of(patch: &Value<'_>, Subject { object, original }: Subject<'_>) -> 
         && (name == name_of(original) || name == name_of(object) || is_name_on_the_way)
 }
 
-/// By kind and name, which are regular expressions. The rest of a selector is taken to match.
+/// The group, kind and name are regular expressions. The version and the namespace are taken to match.
 fn selects(selector: &Value<'_>, Subject { object, original }: Subject<'_>) -> bool {
     let matches = |key: &str, text: &str| match selector.get(key).text() {
         "" => true,
         wanted if wanted.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => wanted == text,
         wanted => pattern::compile(&format!("^(?:{wanted})$")).is_ok_and(|wanted| wanted.is_match(text)),
     };
+    let has_metadata = |key: &str, map: &str| {
+        [object, original].iter().any(|object| may_select(selector.get(key).text(), object.at(&["metadata", map])))
+    };
     matches("kind", object.get("kind").text())
+        && matches("group", TypeName::of(object).group)
+        && has_metadata("labelSelector", "labels")
+        && has_metadata("annotationSelector", "annotations")
         && (matches("name", name_of(object)) || matches("name", name_of(original)))
+}
+
+/// For a selector as kubectl's `-l` takes it. One with `in` or `notin` is taken to match.
+fn may_select(selector: &str, labels: &Value<'_>) -> bool {
+    let label = |key: &str| labels.get(key.trim()).as_str();
+    let holds = |term: &str| match (term.split_once("!="), term.split_once('='), term.strip_prefix('!')) {
+        (Some((key, value)), ..) => label(key) != Some(value.trim()),
+        (_, Some((key, value)), _) => label(key) == Some(value.trim_start_matches('=').trim()),
+        (.., Some(key)) => label(key).is_none(),
+        _ => term.is_empty() || label(term).is_some(),
+    };
+    selector.contains('(') || selector.split(',').map(str::trim).all(holds)
 }
 
 /// The path, within `settings`, of the one that gave the field at `path` its value.

@@ -2,14 +2,14 @@
 
 use porteiro_core::value::{FieldPath, Segment, Value, pointer_steps};
 
-use super::Written;
+use super::SourceDocument;
 
 /// The fields by which Kubernetes' strategic merge tells the items of a list apart.
 const MERGE_KEYS: [&str; 8] = ["name", "mountPath", "devicePath", "containerPort", "port", "ip", "topologyKey", "type"];
 
 /// How far a document goes towards a field.
 pub struct Hit<'d> {
-    pub document: &'d Written,
+    pub document: &'d SourceDocument,
     /// In the document.
     pub path: FieldPath,
     /// How many segments of the field's path the document has.
@@ -36,16 +36,21 @@ enum Lists {
     Partial,
 }
 
-pub fn in_resource<'d>(document: &'d Written, object: &Value<'_>, path: &FieldPath) -> Hit<'d> {
+pub fn in_resource<'d>(document: &'d SourceDocument, object: &Value<'_>, path: &FieldPath) -> Hit<'d> {
     descend(document, FieldPath::default(), object, path, 0, Lists::Whole)
 }
 
-pub fn in_merge_patch<'d>(document: &'d Written, object: &Value<'_>, path: &FieldPath) -> Hit<'d> {
+pub fn in_merge_patch<'d>(document: &'d SourceDocument, object: &Value<'_>, path: &FieldPath) -> Hit<'d> {
     descend(document, FieldPath::default(), object, path, 0, Lists::Partial)
 }
 
 /// For the operation at position `at` of a JSON patch. `None` if it is about another part of the object.
-pub fn in_json_patch<'d>(document: &'d Written, at: usize, object: &Value<'_>, path: &FieldPath) -> Option<Hit<'d>> {
+pub fn in_json_patch<'d>(
+    document: &'d SourceDocument,
+    at: usize,
+    object: &Value<'_>,
+    path: &FieldPath,
+) -> Option<Hit<'d>> {
     let start = FieldPath::default().index(at);
     let operation = start.select(document.value());
     let steps: Vec<String> = pointer_steps(operation.get("path").text()).collect();
@@ -68,7 +73,7 @@ pub fn in_json_patch<'d>(document: &'d Written, at: usize, object: &Value<'_>, p
 
 /// What is at `start` in the document stands for the first `depth` segments of `path`.
 fn descend<'d>(
-    document: &'d Written,
+    document: &'d SourceDocument,
     start: FieldPath,
     object: &Value<'_>,
     path: &FieldPath,

@@ -3,13 +3,14 @@
 //! Kustomize tells only which file an object came from, and Helm only which template. So the line is found by
 //! comparing: the field is looked up in the object's own document and in each patch that may have applied to it.
 
+mod document;
 mod edit;
 mod lookup;
 mod template;
 #[cfg(test)]
 mod tests;
-mod written;
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,10 +18,10 @@ use std::sync::Arc;
 use porteiro_core::secrets;
 use porteiro_core::value::{FieldPath, Segment, Value};
 
+pub use self::document::SourceDocument;
 pub use self::edit::{Edit, Patch, Subject};
 use self::lookup::Hit;
 pub use self::template::Template;
-pub use self::written::Written;
 use crate::{Excerpt, Position, ReadError, Source};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -64,7 +65,7 @@ impl Place {
 /// What a rendered object was made from.
 #[derive(Clone)]
 pub enum Origin {
-    Document(Arc<Written>),
+    Document(Arc<SourceDocument>),
     Template(Arc<Template>),
     /// Something with no text for the object's fields: a generator, or a release of a chart from a registry.
     Declaration(Place),
@@ -161,16 +162,21 @@ impl Trail {
     }
 }
 
-/// The position among `hits`, which are in the order in which they apply, of the one to blame.
+/// The index of the hit to blame. `hits` are in the order in which they apply.
 fn choose(hits: &[(usize, Hit<'_>)], path: &FieldPath, rendered: &Value<'_>) -> Option<usize> {
-    let latest_first = hits.iter().enumerate().rev().filter_map(|(at, (_, hit))| Some((at, hit.found?)));
-    let is_rendered = |(_, found): &(usize, &Value<'_>)| *found == rendered;
-    // A patch that repeats a value, as it must repeat a container's name, did not cause it.
-    let set_the_value = latest_first.clone().skip_while(|hit| !is_rendered(hit)).take_while(is_rendered).last();
+    let with_value: Vec<(usize, &Value<'_>)> =
+        hits.iter().enumerate().filter_map(|(index, (_, hit))| Some((index, hit.found?))).collect();
     let ends_in_field = path.0.last().and_then(Segment::name).is_some();
-    let last_to_change_it = latest_first.clone().next().filter(|_| ends_in_field);
-    let first_of_the_nearest = || hits.iter().enumerate().rev().max_by_key(|(_, (_, hit))| hit.depth).map(|(at, _)| at);
-    set_the_value.or(last_to_change_it).map(|(at, _)| at).or_else(first_of_the_nearest)
+    let last_to_change_it = with_value.last().filter(|_| ends_in_field).map(|(index, _)| *index);
+    let first_of_the_deepest = || (0..hits.len()).min_by_key(|index| Reverse(hits[*index].1.depth));
+    first_to_set(&with_value, rendered).or(last_to_change_it).or_else(first_of_the_deepest)
+}
+
+/// The start of the last run of hits that have the `rendered` value. A patch that only repeats a value, as it must
+/// repeat a container's name, did not cause it.
+fn first_to_set(with_value: &[(usize, &Value<'_>)], rendered: &Value<'_>) -> Option<usize> {
+    let mut runs = with_value.chunk_by(|(_, one), (_, next)| one == next);
+    runs.rfind(|run| run[0].1 == rendered).map(|run| run[0].0)
 }
 
 /// Whether one of `edits` sets or fills in the field at `path` of `object`, which is as its file has it.

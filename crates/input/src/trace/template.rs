@@ -27,7 +27,7 @@ impl Template {
         Template { file, text }
     }
 
-    /// Of the deepest key on `path` that the template spells out.
+    /// The place of the deepest key on `path` that the template spells out.
     pub(super) fn place(&self, object: &Value<'_>, path: &FieldPath) -> Place {
         let lines: Vec<KeyLine<'_>> = self.text.lines().enumerate().filter_map(key_line).collect();
         let mut block = document_of_kind(&lines, object.get("kind").text());

@@ -18,8 +18,8 @@ fn file(name: &str) -> FileName {
     FileName { shown: name.to_owned(), path: PathBuf::new() }
 }
 
-fn document(name: &str, text: &str) -> Arc<Written> {
-    Written::all(&file(name), text).unwrap().remove(0)
+fn document(name: &str, text: &str) -> Arc<SourceDocument> {
+    SourceDocument::all(&file(name), text).unwrap().remove(0)
 }
 
 fn path(text: &str) -> FieldPath {

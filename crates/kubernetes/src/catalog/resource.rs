@@ -46,6 +46,11 @@ pub(super) enum Shape {
 }
 
 impl Resource {
+    /// Whether a CRD or a catalog entry of the user's defines it.
+    pub fn is_from_user(&self) -> bool {
+        self.source == "user"
+    }
+
     /// The API server's own kind, not a custom resource.
     pub fn is_builtin(&self) -> bool {
         matches!(self.shape, Shape::Builtin(_))

@@ -153,12 +153,12 @@ impl<'v> Walk<'_, 'v> {
         let resource = self.resource;
         matches!(self.path[..], [Step::Member("status"), ..])
             && !resource.is_builtin()
-            && (resource.has_status_subresource || resource.source != "user")
+            && (resource.has_status_subresource || !resource.is_from_user())
     }
 
     /// Whether the object is from a file and its schema is the user's own CRD, so the same as the API server's.
     fn has_users_crd(&self) -> bool {
-        self.origin == Origin::File && self.resource.source == "user"
+        self.origin == Origin::File && self.resource.is_from_user()
     }
 
     /// A CRD's `items` and `additionalProperties` decode themselves, and pass over unknown fields at any depth.
@@ -230,7 +230,8 @@ impl<'v> Walk<'_, 'v> {
     fn unknown(&mut self, schema: &Schema, name: &str) {
         // In the embedded catalog, an object with no fields is one whose fields are not known. In a CRD or a
         // built-in schema, it really has none.
-        let is_embedded = !matches!(self.resource.source, "user" | FROM_SCHEMA_FILE) && !self.resource.is_builtin();
+        let is_embedded =
+            !self.resource.is_from_user() && self.resource.source != FROM_SCHEMA_FILE && !self.resource.is_builtin();
         let is_open = schema.fields.is_empty() && (is_embedded || schema.kind == Type::Any);
         let is_patch_directive = self.origin == Origin::Partial && name.starts_with('$');
         if schema.keeps_unknown_fields || is_open || is_patch_directive {

@@ -6,7 +6,7 @@ use porteiro_core::value::Value;
 use porteiro_core::{Context, ObjectSet, Request, TypeName};
 
 /// The `apiVersion` and `kind` of the objects that make others. Only files need them: a cluster has what they made.
-pub const MAKERS: [(&str, &str); 3] = [
+pub const GENERATOR_KINDS: [(&str, &str); 3] = [
     ("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator"),
     ("fluxcd.controlplane.io/v1", "FluxInstance"),
     ("fluxcd.controlplane.io/v1", "ResourceSet"),
@@ -19,28 +19,29 @@ const BOOTSTRAP: &str = "flux-system";
 const ANY: &str = "*";
 
 /// Kinds, namespaces and names.
-struct Made(HashSet<[String; 3]>);
+struct Generated(HashSet<[String; 3]>);
 
 pub fn is_generated(request: &Request<'_>, context: &dyn Context, kind: &str, (namespace, name): (&str, &str)) -> bool {
     if !request.origin.is_file() {
         return false;
     }
     let spellings = [[namespace, name], [namespace, ANY], [ANY, name], [ANY, ANY]];
-    let makes_it = |made: &Made| {
-        spellings.iter().any(|[namespace, name]| made.0.contains(&[kind, namespace, name].map(str::to_owned)))
+    let has_it = |generated: &Generated| {
+        spellings.iter().any(|[namespace, name]| generated.0.contains(&[kind, namespace, name].map(str::to_owned)))
     };
-    let makers = MAKERS.iter().map(|(api_version, kind)| TypeName::new(api_version, kind));
-    let mut made = makers.filter_map(|maker| context.objects(maker.group, maker.name)?.derived(Made::by));
-    (namespace, name) == (BOOTSTRAP, BOOTSTRAP) || made.any(makes_it)
+    let generators = GENERATOR_KINDS.iter().map(|(api_version, kind)| TypeName::new(api_version, kind));
+    let mut generated =
+        generators.filter_map(|generator| context.objects(generator.group, generator.name)?.derived(Generated::by));
+    (namespace, name) == (BOOTSTRAP, BOOTSTRAP) || generated.any(has_it)
 }
 
-impl Made {
-    fn by(makers: &ObjectSet) -> Made {
-        let mut made = Made(HashSet::new());
-        for (namespace, maker) in makers.iter() {
-            made.add_all(namespace, maker.value.get("spec"));
+impl Generated {
+    fn by(generators: &ObjectSet) -> Generated {
+        let mut generated = Generated(HashSet::new());
+        for (namespace, generator) in generators.iter() {
+            generated.add_all(namespace, generator.value.get("spec"));
         }
-        made
+        generated
     }
 
     fn add_all(&mut self, namespace: &str, spec: &Value<'_>) {

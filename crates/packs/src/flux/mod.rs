@@ -8,7 +8,7 @@ use porteiro_core::syntax::text::{quote, suggest};
 use porteiro_core::value::Field;
 use porteiro_core::{Basis, Context, Findings, ObjectSet, Request, Rule, Severity, TypeName};
 
-pub(crate) use self::generated::MAKERS;
+pub(crate) use self::generated::GENERATOR_KINDS;
 use self::generated::is_generated;
 use self::graph::Graph;
 use self::nodes::{Node, target};

@@ -12,7 +12,7 @@ use porteiro_input::{FilePatterns, normalize, parse_yaml, to_yaml};
 use super::source::{self, SourceIgnore};
 use crate::DeadPath;
 use crate::failure::{Failure, Outcome};
-use crate::files::Memo;
+use crate::memo::Memo;
 use crate::plan::{Checkout, Planner};
 use crate::stage::{Content, Stage};
 use crate::tree::Tree;
@@ -20,7 +20,7 @@ use crate::tree::Tree;
 /// For each path in an artifact, the file that was copied there, and then those that were merged into it.
 type Copies = BTreeMap<PathBuf, Vec<PathBuf>>;
 
-/// Those that have been assembled.
+/// The artifacts that have been assembled.
 pub type Artifacts = Memo<Copies, Outcome<Arc<Tree>>>;
 
 /// The artifact `name` of `generator`. `field` is where the deployer leads to it.
@@ -80,24 +80,14 @@ fn copy(
             .into());
     }
     let start = source.tree.resolve(&source.tree.root, fixed_prefix(pattern), &place)?;
-    let own_name = start.file_name().unwrap_or_default();
-    let mut selected = Vec::new();
-    if start.is_file() {
+    let selected = if start.is_file() {
         let is_folder = to.ends_with('/') || copies.keys().any(|path| path.starts_with(&target) && *path != target);
-        selected.push((if is_folder { target.join(own_name) } else { target }, start.clone()));
+        vec![(if is_folder { target.join(start.file_name().unwrap_or_default()) } else { target }, start.clone())]
     } else if start.is_dir() {
-        let glob = GlobBuilder::new(pattern).literal_separator(true).build().map(|glob| glob.compile_matcher());
-        for (inside, file) in source.tree.files_below(&start, &place)? {
-            let from_root = fixed_prefix(pattern).join(&inside);
-            if !is_glob(pattern) {
-                selected.push((target.join(fixed_prefix(pattern).file_name().unwrap_or_default()).join(inside), file));
-            } else if pattern.strip_suffix("/**").is_some_and(|folder| !is_glob(folder)) {
-                selected.push((target.join(inside), file));
-            } else if glob.as_ref().is_ok_and(|glob| from_root.ancestors().any(|path| glob.is_match(path))) {
-                selected.push((target.join(normalize(&from_root)), file));
-            }
-        }
-    }
+        select(source.tree.files_below(&start, &FilePatterns::default(), &place)?, pattern, &target)
+    } else {
+        Vec::new()
+    };
     if selected.is_empty() {
         let message =
             format!("its ArtifactGenerator copies from {}, where there is nothing; correct that path", quote(pattern));
@@ -118,6 +108,25 @@ fn copy(
         }
     }
     Ok(())
+}
+
+/// Those of `files` that `pattern` copies, each with its path in the artifact. `files` are below its fixed prefix.
+fn select(files: Vec<(PathBuf, PathBuf)>, pattern: &str, target: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let prefix = fixed_prefix(pattern);
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build().map(|glob| glob.compile_matcher());
+    let below_target = |inside: PathBuf| {
+        if !is_glob(pattern) {
+            return Some(Path::new(prefix.file_name().unwrap_or_default()).join(inside));
+        }
+        if pattern.strip_suffix("/**").is_some_and(|folder| !is_glob(folder)) {
+            return Some(inside);
+        }
+        let from_root = prefix.join(inside);
+        glob.as_ref()
+            .is_ok_and(|glob| from_root.ancestors().any(|path| glob.is_match(path)))
+            .then(|| normalize(&from_root))
+    };
+    files.into_iter().filter_map(|(inside, file)| Some((target.join(below_target(inside)?), file))).collect()
 }
 
 fn assemble(planner: &Planner<'_>, copies: &Copies) -> Outcome<Tree> {
@@ -150,7 +159,7 @@ fn merged(planner: &Planner<'_>, files: &[PathBuf]) -> Outcome<String> {
     Ok(to_yaml(&whole))
 }
 
-/// As Helm merges files of values: maps key by key, and all else is replaced.
+/// As Helm merges values files: maps key by key, and all else is replaced.
 fn merge(earlier: &mut Value<'static>, later: Value<'static>) {
     match (earlier, later) {
         (Value::Map(members), Value::Map(added)) => {

@@ -6,7 +6,7 @@ use porteiro_core::value::{FieldPath, Value};
 use porteiro_input::kustomize::file_in;
 
 use super::source::{self, SourceIgnore};
-use super::{PostBuild, overlay_at};
+use super::{PostBuild, edits_at};
 use crate::DeadPath;
 use crate::failure::{Failure, Outcome};
 use crate::job::{Job, Recipe};
@@ -21,10 +21,10 @@ pub fn plan_kustomization(planner: &Planner<'_>) -> Outcome<Job> {
     let field = FieldPath::of(&["spec", "path"]);
     let mut target = target_at(planner, &checkout, &field)?;
 
-    let mut overlay = overlay_at(planner, FieldPath::of(&["spec"]));
-    overlay.set("namespace", spec.get("targetNamespace"));
+    let mut edits = edits_at(planner, FieldPath::of(&["spec"]));
+    edits.set("namespace", spec.get("targetNamespace"));
     for key in ["namePrefix", "nameSuffix", "buildMetadata"] {
-        overlay.set(key, spec.get(key));
+        edits.set(key, spec.get(key));
     }
     let may_be_missing = spec.get("ignoreMissingComponents").as_bool() == Some(true);
     let components = spec
@@ -32,11 +32,11 @@ pub fn plan_kustomization(planner: &Planner<'_>) -> Outcome<Job> {
         .items()
         .iter()
         .filter(|path| !may_be_missing || target.folder.join(path.text()).exists());
-    overlay.set("components", &Value::List(components.cloned().collect()));
-    target.overlay = Some(overlay);
+    edits.set("components", &Value::List(components.cloned().collect()));
+    target.edits = Some(edits);
 
     let mut job = planner.job(Recipe::Kustomize(Box::new(target)), &checkout, &field);
-    job.post_build = Some(PostBuild::of(planner, &mut job.notes));
+    job.post_build = Some(PostBuild::of(planner, &mut job.record));
     Ok(job)
 }
 
@@ -68,7 +68,7 @@ fn target_at(planner: &Planner<'_>, checkout: &Checkout, field: &FieldPath) -> O
             Some(resources(&folder, files))
         }
     };
-    Ok(Target { tree: checkout.tree.clone(), folder, generated_resources, overlay: None })
+    Ok(Target { tree: checkout.tree.clone(), folder, generated_resources, edits: None })
 }
 
 /// For a folder with no kustomization, Flux lists its YAML files, and each folder that has one in place of its files.

@@ -14,7 +14,7 @@ pub use self::artifact::{Artifacts, fixed_prefix};
 pub use self::kustomization::{plan_instance, plan_kustomization};
 pub use self::post_build::PostBuild;
 pub use self::release::plan_release;
-use crate::kustomize::Overlay;
+use crate::kustomize::ControllerEdits;
 use crate::plan::Planner;
 
 /// The name of the source and the Kustomization that `flux bootstrap` and the Flux Operator make for this repository.
@@ -31,10 +31,10 @@ fn data_of<'o>(object: &'o Value<'_>) -> Vec<(&'o str, Option<String>)> {
 }
 
 /// The `patches` and `images` at `path`, which a Kustomization and a post-renderer write alike.
-fn overlay_at(planner: &Planner<'_>, path: FieldPath) -> Overlay {
+fn edits_at(planner: &Planner<'_>, path: FieldPath) -> ControllerEdits {
     let deployer = planner.deployer;
     let images = path.select(&deployer.value).get("images");
-    let mut overlay = Overlay::with_patches(&deployer.value, &deployer.trail, path);
-    overlay.set("images", images);
-    overlay
+    let mut edits = ControllerEdits::with_patches(&deployer.value, &deployer.trail, path);
+    edits.set("images", images);
+    edits
 }

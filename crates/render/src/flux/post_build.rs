@@ -7,8 +7,9 @@ use super::data_of;
 use super::variables::{Variable, Variables};
 use crate::Retyped;
 use crate::failure::Outcome;
-use crate::job::{Notes, Printed};
+use crate::job::BuildRecord;
 use crate::plan::Planner;
+use crate::printed::Printed;
 
 const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
@@ -28,7 +29,7 @@ pub struct Applied {
 }
 
 impl PostBuild {
-    pub fn of(planner: &Planner<'_>, notes: &mut Notes) -> PostBuild {
+    pub fn of(planner: &Planner<'_>, record: &mut BuildRecord) -> PostBuild {
         let deployer = planner.deployer;
         let mut metadata = deployer.value.at(&["spec", "commonMetadata"]).clone();
         if metadata.is_null() {
@@ -38,7 +39,7 @@ impl PostBuild {
             labels.set("kustomize.toolkit.fluxcd.io/name", deployer.name().to_owned());
             labels.set("kustomize.toolkit.fluxcd.io/namespace", deployer.namespace.clone());
         }
-        PostBuild { variables: variables(planner, notes), metadata }
+        PostBuild { variables: variables(planner, record), metadata }
     }
 
     pub fn apply(&self, object: &mut Printed) -> Outcome<Applied> {
@@ -63,7 +64,7 @@ impl PostBuild {
 }
 
 /// A later source wins over an earlier one, and `substitute` over them all.
-fn variables(planner: &Planner<'_>, notes: &mut Notes) -> Option<Variables> {
+fn variables(planner: &Planner<'_>, record: &mut BuildRecord) -> Option<Variables> {
     let post_build = planner.deployer.value.at(&["spec", "postBuild"]);
     let mut variables = Variables { is_complete: true, ..Variables::default() };
     for reference in post_build.get("substituteFrom").items() {
@@ -73,7 +74,7 @@ fn variables(planner: &Planner<'_>, notes: &mut Notes) -> Option<Variables> {
             continue;
         };
         variables.is_complete &= found.is_same_cluster;
-        notes.secret_values.extend_from_slice(found.secrets);
+        record.secret_values.extend_from_slice(found.secrets);
         for (name, value) in data_of(found.value) {
             variables.set(name, Variable { value, is_secret: kind == "Secret" });
         }

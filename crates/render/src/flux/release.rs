@@ -3,10 +3,10 @@
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_input::parse_yaml;
 
-use super::{data_of, overlay_at, source};
+use super::{data_of, edits_at, source};
 use crate::failure::Outcome;
 use crate::helm::{Chart, Packaged, Release};
-use crate::job::{Job, Notes, Recipe};
+use crate::job::{BuildRecord, Job, Recipe};
 use crate::plan::{Checkout, Planner};
 use crate::stage::Content;
 use crate::{Completeness, Gap, secrets};
@@ -22,29 +22,29 @@ pub fn plan_release(planner: &Planner<'_>) -> Outcome<Job> {
     let spec = deployer.value.get("spec");
     let field = FieldPath::of(&["spec", if spec.get("chartRef").is_null() { "chart" } else { "chartRef" }]);
     let namespace = spec.get("targetNamespace").as_str().unwrap_or(&deployer.namespace);
-    let mut notes = Notes::default();
-    let Template { chart, checkout, values_files } = template(planner, &field)?;
+    let mut record = BuildRecord::default();
+    let ChartSource { chart, checkout, values_files } = chart_source(planner, &field)?;
 
     let mut release = Release::new(chart, &release_name(spec, deployer.name()), namespace, planner.place(&field));
     release.includes_crds = spec.at(&["install", "crds"]).text() != "Skip";
     release.skips_hooks = spec.at(&["install", "disableHooks"]).as_bool() == Some(true);
     release.skips_schema = spec.at(&["install", "disableSchemaValidation"]).as_bool() == Some(true);
-    add_values_files(planner, values_files, checkout.as_ref(), &field, &mut release, &mut notes)?;
+    add_values_files(planner, values_files, checkout.as_ref(), &field, &mut release, &mut record)?;
     for (at, reference) in spec.get("valuesFrom").items().iter().enumerate() {
-        if add_values_from(planner, reference, &mut release, &mut notes).is_none() {
+        if add_values_from(planner, reference, &mut release, &mut record).is_none() {
             let name = format!("{} {}", reference.get("kind").text(), reference.get("name").text());
             let place = planner.place(&FieldPath::of(&["spec", "valuesFrom"]).index(at));
-            notes.leave_out(Gap::new(place, "Values", &name, VALUES_UNKNOWN), Completeness::LacksOverrides);
+            record.leave_out(Gap::new(place, "Values", &name, VALUES_UNKNOWN), Completeness::LacksOverrides);
         }
     }
     release.values.extend(spec.get("values").as_map().map(|_| Content::Text(spec.get("values").to_string())));
-    notes.may_fail |= spec.holds_unknown() || deployer.name().contains("${");
+    record.has_missing_inputs |= spec.holds_unknown() || deployer.name().contains("${");
 
     let post_renderers = (0..spec.get("postRenderers").items().len())
-        .map(|at| overlay_at(planner, FieldPath::of(&["spec", "postRenderers"]).index(at).field("kustomize")));
+        .map(|at| edits_at(planner, FieldPath::of(&["spec", "postRenderers"]).index(at).field("kustomize")));
     let mut job = Job::new(Recipe::Helm(Box::new(release), post_renderers.collect()), planner.place(&field));
     job.namespace = Some(namespace.to_owned()).filter(|name| !name.is_empty());
-    job.notes = notes;
+    job.record = record;
     Ok(job)
 }
 
@@ -61,7 +61,7 @@ fn release_name(spec: &Value<'_>, own_name: &str) -> String {
     }
 }
 
-struct Template<'t> {
+struct ChartSource<'t> {
     chart: Chart,
     /// `None` for a chart from a registry.
     checkout: Option<Checkout>,
@@ -69,7 +69,7 @@ struct Template<'t> {
     values_files: &'t Value<'static>,
 }
 
-fn template<'p>(planner: &Planner<'p>, field: &FieldPath) -> Outcome<Template<'p>> {
+fn chart_source<'p>(planner: &Planner<'p>, field: &FieldPath) -> Outcome<ChartSource<'p>> {
     let deployer = planner.deployer;
     let reference = deployer.value.at(&["spec", "chartRef"]);
     if reference.is_null() {
@@ -84,7 +84,7 @@ fn template<'p>(planner: &Planner<'p>, field: &FieldPath) -> Outcome<Template<'p
         ("OCIRepository", Some(spec)) => {
             let version = ["digest", "semver", "tag"].iter().find_map(|key| spec.at(&["ref", key]).as_str());
             let chart = Chart::Packaged(Packaged::at(spec.get("url").text(), version.unwrap_or_default()));
-            Ok(Template { chart, checkout: None, values_files })
+            Ok(ChartSource { chart, checkout: None, values_files })
         }
         _ => {
             let checkout = source::checkout(planner, reference, namespace, field)?;
@@ -95,7 +95,11 @@ fn template<'p>(planner: &Planner<'p>, field: &FieldPath) -> Outcome<Template<'p
             let folder =
                 folders.find(|folder| folder.join(crate::helm::CHART_FILE).is_file()).unwrap_or_else(|| root.clone());
             let folder = checkout.tree.resolve(root, folder, &planner.place(field))?;
-            Ok(Template { chart: Chart::Local(checkout.tree.clone(), folder), checkout: Some(checkout), values_files })
+            Ok(ChartSource {
+                chart: Chart::Local(checkout.tree.clone(), folder),
+                checkout: Some(checkout),
+                values_files,
+            })
         }
     }
 }
@@ -106,17 +110,17 @@ fn of_chart_spec<'p>(
     spec: &'p Value<'static>,
     namespace: &str,
     field: &FieldPath,
-) -> Outcome<Template<'p>> {
+) -> Outcome<ChartSource<'p>> {
     let (reference, name) = (spec.get("sourceRef"), spec.get("chart").text());
     if reference.get("kind").text() == "HelmRepository" {
         let namespace = reference.get("namespace").as_str().unwrap_or(namespace);
         let repository = planner.find("HelmRepository", namespace, reference.get("name").text());
         let url = repository.map_or("", |found| found.value.at(&["spec", "url"]).text());
         let chart = Chart::Packaged(Packaged::in_repository(url, name, spec.get("version").text()));
-        return Ok(Template { chart, checkout: None, values_files: spec });
+        return Ok(ChartSource { chart, checkout: None, values_files: spec });
     }
     let checkout = source::checkout(planner, reference, namespace, field)?;
-    Ok(Template { chart: checkout.chart(planner, name, field)?, checkout: Some(checkout), values_files: spec })
+    Ok(ChartSource { chart: checkout.chart(planner, name, field)?, checkout: Some(checkout), values_files: spec })
 }
 
 /// These take the place of the chart's `values.yaml`, and their paths start at the source's root.
@@ -126,20 +130,20 @@ fn add_values_files(
     checkout: Option<&Checkout>,
     field: &FieldPath,
     release: &mut Release,
-    notes: &mut Notes,
+    record: &mut BuildRecord,
 ) -> Outcome<()> {
     let place = planner.place(field);
     for name in spec.get("valuesFiles").items().iter().map(Value::text) {
         let Some(Checkout { tree, .. }) = checkout else {
             if name.trim_start_matches("./") != "values.yaml" {
-                notes.leave_out(Gap::values_in_archive(place.clone(), name), Completeness::LacksOverrides);
+                record.leave_out(Gap::values_in_archive(place.clone(), name), Completeness::LacksOverrides);
             }
             continue;
         };
         let path = tree.resolve_rooted(&tree.root, name, &place)?;
         if path.is_file() || spec.get("ignoreMissingValuesFiles").as_bool() != Some(true) {
             release.replaces_defaults = true;
-            release.add_values_file(tree, path, name, notes)?;
+            release.add_values_file(tree, path, name, record)?;
         }
     }
     Ok(())
@@ -150,7 +154,7 @@ fn add_values_from(
     planner: &Planner<'_>,
     reference: &Value<'_>,
     release: &mut Release,
-    notes: &mut Notes,
+    record: &mut BuildRecord,
 ) -> Option<()> {
     let kind = reference.get("kind").text();
     let is_optional = reference.get("optional").as_bool() == Some(true);
@@ -165,15 +169,15 @@ fn add_values_from(
             Some(text) => text.to_owned(),
             None => data_of(found.value).into_iter().rfind(|(name, _)| *name == key)?.1?,
         };
-    notes.may_fail |= text.contains("${") || text.contains("ENC[");
-    notes.secret_values.extend_from_slice(found.secrets);
+    record.has_missing_inputs |= text.contains("${") || text.contains("ENC[");
+    record.secret_values.extend_from_slice(found.secrets);
     let target = reference.get("targetPath").as_str();
     if kind == "Secret" {
         match parse_yaml(&text).ok().filter(|_| target.is_none()) {
             Some(documents) => {
-                documents.iter().for_each(|values| secrets::collect_all(values, &mut notes.secret_values))
+                documents.iter().for_each(|values| secrets::collect_all(values, &mut record.secret_values))
             }
-            None => secrets::collect_lines(&text, &mut notes.secret_values),
+            None => secrets::collect_lines(&text, &mut record.secret_values),
         }
     }
     let unquoted = ['\'', '"'].into_iter().find_map(|mark| text.strip_prefix(mark)?.strip_suffix(mark));

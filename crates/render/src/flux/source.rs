@@ -41,12 +41,12 @@ pub fn checkout(planner: &Planner<'_>, reference: &Value<'_>, namespace: &str, f
     }
 }
 
-/// `spec` is a GitRepository's. The bootstrap source is the one through which the files at hand reach their cluster.
+/// `spec` is a GitRepository's. The bootstrap source is the one through which the checked-out files reach their cluster.
 pub fn git(planner: &Planner<'_>, spec: &Value<'_>, is_bootstrap: bool, field: &FieldPath) -> Outcome<Checkout> {
     let revision = ["commit", "name", "semver", "tag", "branch"].iter().find_map(|key| spec.at(&["ref", key]).as_str());
     let mut checkout = planner.checkout(spec.get("url").text(), revision.unwrap_or_default(), field)?;
     if is_bootstrap {
-        checkout.doubt = None;
+        checkout.unverified_source = None;
     }
     checkout.may_lack_files =
         !spec.get("include").items().is_empty() || spec.get("recurseSubmodules").as_bool() == Some(true);

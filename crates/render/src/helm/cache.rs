@@ -8,10 +8,10 @@ use porteiro_input::trace::Place;
 
 use super::version;
 use crate::failure::{Failure, Outcome};
-use crate::files::Memo;
-use crate::job::Tools;
+use crate::memo::Memo;
 use crate::programs::{Network, Program};
 use crate::stage::Stage;
+use crate::tools::Tools;
 use crate::{Gap, secrets};
 
 const NOT_CACHED: &str =

@@ -5,43 +5,34 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_input::trace::{Place, Template, Written};
+use porteiro_input::FilePatterns;
+use porteiro_input::trace::{Place, SourceDocument, Template};
 
-use super::{CHART_FILE, Chart, Packaged};
+use super::{CHART_FILE, Chart, Packaged, values_schema};
 use crate::Completeness;
 use crate::failure::{Failure, Outcome};
-use crate::job::{Notes, Tools};
+use crate::job::BuildRecord;
 use crate::stage::{Content, Stage};
+use crate::tools::Tools;
 use crate::tree::Tree;
 
-/// Of `file://` dependencies, each of which is copied once for each way that leads to it.
+/// The limit for `file://` dependencies, each of which is copied once for each way that leads to it.
 const MAX_LOCAL_DEPENDENCIES: usize = 200;
-
-/// The drafts of JSON Schema that Helm knows without a download.
-const KNOWN_DRAFTS: [&str; 6] = [
-    "json-schema.org/schema",
-    "json-schema.org/draft-04/schema",
-    "json-schema.org/draft-06/schema",
-    "json-schema.org/draft-07/schema",
-    "json-schema.org/draft/2019-09/schema",
-    "json-schema.org/draft/2020-12/schema",
-];
 
 #[derive(Default)]
 pub struct StagedChart {
     pub stage: Stage,
-    /// Of the chart's folder or archive in the stage.
+    /// The chart's folder or archive in the stage.
     pub path: PathBuf,
-    /// Helm downloads what a `values.schema.json` refers to. An archive may hold such a file unseen.
+    /// Whether checking the values against their schema could make Helm open a connection.
     pub may_load_schemas: bool,
     tree: Option<Arc<Tree>>,
     /// Helm's output calls a subchart by its name or alias. These lead from such a path to its staged folder.
     subcharts: HashMap<PathBuf, PathBuf>,
-    local_dependencies: usize,
 }
 
 impl StagedChart {
-    pub fn new(tools: &Tools<'_>, chart: &Chart, place: &Place, notes: &mut Notes) -> Outcome<StagedChart> {
+    pub fn new(tools: &Tools<'_>, chart: &Chart, place: &Place, record: &mut BuildRecord) -> Outcome<StagedChart> {
         let mut staged = StagedChart { path: "chart.tgz".into(), ..StagedChart::default() };
         match chart {
             Chart::Packaged(packaged) => {
@@ -52,15 +43,13 @@ impl StagedChart {
             }
             Chart::Local(tree, folder) => {
                 (staged.path, staged.tree) = ("chart".into(), Some(tree.clone()));
-                notes.folders.push(tree.original(folder).to_owned());
-                staged.copy_folder(tools, tree, folder, Path::new("chart"), place, notes)?;
+                record.folders.push(tree.original(folder).to_owned());
+                let mut copier = FolderCopier { tools, tree, record, chart: &mut staged, chain: Vec::new(), visits: 0 };
+                copier.copy(folder, Path::new("chart"), place)?;
             }
         }
-        let may_load = |(name, file): (&PathBuf, &PathBuf)| {
-            name.extension().is_some_and(|end| end == "tgz")
-                || (name.ends_with("values.schema.json") && !is_self_contained(tools, file))
-        };
-        staged.may_load_schemas = staged.stage.copies().any(may_load);
+        staged.may_load_schemas =
+            staged.stage.copies().any(|(name, file)| values_schema::may_cause_download(name, file));
         Ok(staged)
     }
 
@@ -73,37 +62,80 @@ impl StagedChart {
         }
         tools.files.template(&tools.name(self.tree.as_ref()?, self.stage.copied_from(&staged)?))
     }
+}
 
-    fn copy_folder(
-        &mut self,
-        tools: &Tools<'_>,
-        tree: &Tree,
-        folder: &Path,
-        staged: &Path,
-        place: &Place,
-        notes: &mut Notes,
-    ) -> Outcome<()> {
+/// Copies a chart's folder, and then those of its `file://` dependencies.
+struct FolderCopier<'c> {
+    tools: &'c Tools<'c>,
+    tree: &'c Tree,
+    record: &'c mut BuildRecord,
+    chart: &'c mut StagedChart,
+    /// The folders from the top chart down to the current one.
+    chain: Vec<PathBuf>,
+    visits: usize,
+}
+
+impl FolderCopier<'_> {
+    fn copy(&mut self, folder: &Path, staged: &Path, place: &Place) -> Outcome<()> {
+        let shown = self.tools.name(self.tree, folder).shown;
+        if self.chain.iter().any(|above| above == folder) {
+            return Err(place
+                .error(format!("a cycle of charts: {shown} depends on itself; remove this dependency"))
+                .into());
+        }
+        self.visits += 1;
+        if self.visits > MAX_LOCAL_DEPENDENCIES {
+            return Err(place
+                .error(format!("the chart is past the limit of {MAX_LOCAL_DEPENDENCIES} dependencies; split it"))
+                .into());
+        }
+        self.chain.push(folder.to_owned());
+        let vendored = self.copy_files(folder, staged, place)?;
+        self.add_dependencies(folder, staged, vendored, place)?;
+        self.chain.pop();
+        Ok(())
+    }
+
+    /// Gives the names of the subcharts and archives in its `charts` folder.
+    fn copy_files(&mut self, folder: &Path, staged: &Path, place: &Place) -> Outcome<Vec<String>> {
         let mut vendored = Vec::new();
-        for (name, file) in tree.files_below(folder, place)? {
+        for (name, file) in self.tree.files_below(folder, &self.ignored(folder, place)?, place)? {
             // Other folders, such as one of examples, are not part of what the chart deploys.
             if ["templates", "crds", "charts"].iter().any(|part| name.starts_with(part)) || is_helms_own(&name) {
-                notes.files.push(tree.original(&file).to_owned());
+                self.record.files.push(self.tree.original(&file).to_owned());
             }
-            if name.parent() == Some(Path::new("charts")) {
+            let is_in_charts = |path: &&Path| path.parent() == Some(Path::new("charts"));
+            if is_in_charts(&name.as_path()) {
                 vendored.push(name.file_stem().unwrap_or_default().to_string_lossy().into_owned());
-            } else if let Some(subchart) = name
-                .parent()
-                .filter(|parent| parent.parent() == Some(Path::new("charts")) && name.ends_with(CHART_FILE))
-            {
-                let own_name = first_document(tools, tree, &file)
+            } else if let Some(subchart) = name.parent().filter(is_in_charts).filter(|_| name.ends_with(CHART_FILE)) {
+                let own_name = self
+                    .first_document(&file)
                     .map(|chart| chart.value().get("name").text().to_owned())
                     .unwrap_or_default();
-                self.subcharts.insert(staged.join("charts").join(&own_name), staged.join(subchart));
+                self.chart.subcharts.insert(staged.join("charts").join(&own_name), staged.join(subchart));
                 vendored.push(own_name);
             }
-            self.stage.add(staged.join(name), Content::Copy(file));
+            self.chart.stage.add(staged.join(name), Content::Copy(file));
         }
-        let read = |name: &str| first_document(tools, tree, &tree.resolve(folder, name, place).ok()?);
+        Ok(vendored)
+    }
+
+    /// The patterns of `.helmignore`. Helm reads `!` otherwise than Git does, so a file with one is left to Helm.
+    fn ignored(&self, folder: &Path, place: &Place) -> Outcome<FilePatterns> {
+        let file = self.tree.resolve(folder, ".helmignore", place)?;
+        let text = self.tools.files.name(&file).read().ok().filter(|text| !text.contains('!')).unwrap_or_default();
+        Ok(FilePatterns::new(folder, text.lines().map(str::trim).filter(|line| !line.starts_with("./")))
+            .unwrap_or_default())
+    }
+
+    fn add_dependencies(
+        &mut self,
+        folder: &Path,
+        staged: &Path,
+        mut present: Vec<String>,
+        place: &Place,
+    ) -> Outcome<()> {
+        let read = |name: &str| self.first_document(&self.tree.resolve(folder, name, place).ok()?);
         let Some(declaring) = read("requirements.yaml").or_else(|| read(CHART_FILE)) else { return Ok(()) };
         let lock = read("Chart.lock").or_else(|| read("requirements.lock"));
         for (at, dependency) in declaring.value().get("dependencies").items().iter().enumerate() {
@@ -115,71 +147,41 @@ impl StagedChart {
                     .into());
             }
             let target = staged.join("charts").join(name);
-            if !vendored.iter().any(|present| is_copy_of(present, name)) {
-                vendored.push(name.to_owned());
+            if !present.iter().any(|present| is_copy_of(present, name)) {
+                present.push(name.to_owned());
                 match dependency.get("repository").text().strip_prefix("file://") {
-                    Some(reference) => self.copy_dependency(
-                        tools,
-                        tree,
-                        &tree.resolve(folder, reference, &place)?,
-                        &target,
-                        &place,
-                        notes,
-                    )?,
-                    None => self.add_packaged(tools, &packaged(dependency, lock.as_deref()), &target, &place, notes)?,
+                    Some(reference) => self.copy(&self.tree.resolve(folder, reference, &place)?, &target, &place)?,
+                    None => self.add_packaged(&packaged(dependency, lock.as_deref()), &target, &place)?,
                 }
             }
             if let Some(alias) = dependency.get("alias").as_str() {
-                let folder = self.subcharts.get(&target).unwrap_or(&target).clone();
-                self.subcharts.insert(staged.join("charts").join(alias), folder);
+                let folder = self.chart.subcharts.get(&target).unwrap_or(&target).clone();
+                self.chart.subcharts.insert(staged.join("charts").join(alias), folder);
             }
         }
         Ok(())
     }
 
-    fn copy_dependency(
-        &mut self,
-        tools: &Tools<'_>,
-        tree: &Tree,
-        folder: &Path,
-        target: &Path,
-        place: &Place,
-        notes: &mut Notes,
-    ) -> Outcome<()> {
-        self.local_dependencies += 1;
-        if self.local_dependencies > MAX_LOCAL_DEPENDENCIES {
-            return Err(place
-                .error(format!(
-                    "the chart's dependencies form a cycle, or are past the limit of {MAX_LOCAL_DEPENDENCIES}"
-                ))
-                .into());
-        }
-        self.copy_folder(tools, tree, folder, target, place, notes)
-    }
-
     /// An empty chart stands in for one that cannot be had, so that the rest is still rendered.
-    fn add_packaged(
-        &mut self,
-        tools: &Tools<'_>,
-        packaged: &Packaged,
-        target: &Path,
-        place: &Place,
-        notes: &mut Notes,
-    ) -> Outcome<()> {
-        match tools.charts.archive(tools, packaged, place) {
-            Ok(archive) => self.stage.add(target.with_added_extension("tgz"), Content::Copy(archive)),
+    fn add_packaged(&mut self, packaged: &Packaged, target: &Path, place: &Place) -> Outcome<()> {
+        match self.tools.charts.archive(self.tools, packaged, place) {
+            Ok(archive) => self.chart.stage.add(target.with_added_extension("tgz"), Content::Copy(archive)),
             Err(Failure::Gap(gap)) => {
-                notes.leave_out(*gap, Completeness::LacksDefaults);
+                self.record.leave_out(*gap, Completeness::LacksDefaults);
                 let empty = Value::from([
                     ("apiVersion", "v2".into()),
                     ("name", packaged.name().into()),
                     ("version", "0.0.0".into()),
                 ]);
-                self.stage.add(target.join(CHART_FILE), Content::Text(empty.to_string()));
+                self.chart.stage.add(target.join(CHART_FILE), Content::Text(empty.to_string()));
             }
             Err(failure) => return Err(failure),
         }
         Ok(())
+    }
+
+    fn first_document(&self, file: &Path) -> Option<Arc<SourceDocument>> {
+        self.tools.files.documents(&self.tools.name(self.tree, file)).ok()?.first().cloned()
     }
 }
 
@@ -194,12 +196,8 @@ fn is_copy_of(present: &str, name: &str) -> bool {
     present.strip_prefix(name).is_some_and(|rest| rest.is_empty() || is_version(rest))
 }
 
-fn first_document(tools: &Tools<'_>, tree: &Tree, file: &Path) -> Option<Arc<Written>> {
-    tools.files.documents(&tools.name(tree, file)).ok()?.first().cloned()
-}
-
 /// In the version of the lock file, if there is one.
-fn packaged(dependency: &Value<'_>, lock: Option<&Written>) -> Packaged {
+fn packaged(dependency: &Value<'_>, lock: Option<&SourceDocument>) -> Packaged {
     let locked = lock
         .iter()
         .flat_map(|lock| lock.value().get("dependencies").items())
@@ -207,22 +205,4 @@ fn packaged(dependency: &Value<'_>, lock: Option<&Written>) -> Packaged {
     let version = locked.unwrap_or(dependency).get("version");
     let version = if version.as_f64().is_some() { version.to_string() } else { version.text().to_owned() };
     Packaged::in_repository(dependency.get("repository").text(), dependency.get("name").text(), &version)
-}
-
-fn is_self_contained(tools: &Tools<'_>, file: &Path) -> bool {
-    let text = tools.files.name(file).read().unwrap_or_default();
-    serde_json::from_str(&text).is_ok_and(|schema| refers_only_to_itself(&schema))
-}
-
-fn refers_only_to_itself(schema: &serde_json::Value) -> bool {
-    let is_local = |(key, member): (&String, &serde_json::Value)| match (key.as_str(), member.as_str()) {
-        ("$ref" | "$dynamicRef" | "$recursiveRef", Some(target)) => target.starts_with('#'),
-        ("$schema", Some(draft)) => {
-            let draft = draft.trim_start_matches("http://").trim_start_matches("https://");
-            KNOWN_DRAFTS.contains(&draft.trim_end_matches('#'))
-        }
-        _ => refers_only_to_itself(member),
-    };
-    schema.as_object().into_iter().flatten().all(is_local)
-        && schema.as_array().into_iter().flatten().all(refers_only_to_itself)
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod chart;
+mod values_schema;
 mod version;
 
 use std::path::{Path, PathBuf};
@@ -13,13 +14,19 @@ use porteiro_input::trace::{Origin, Place};
 
 pub use self::cache::{ChartCache, Packaged};
 use self::chart::StagedChart;
+use crate::Gap;
 use crate::failure::Outcome;
-use crate::job::{Notes, Printed, Tools, run_program};
+use crate::job::BuildRecord;
+use crate::printed::Printed;
 use crate::programs::{Network, Program};
 use crate::stage::Content;
+use crate::tools::Tools;
 use crate::tree::Tree;
 
 pub const CHART_FILE: &str = "Chart.yaml";
+
+const REMOTE_SCHEMA: &str =
+    "the chart's values.schema.json refers to other files, which Helm would download; its objects are still checked";
 
 pub fn is_chart_file(path: &Path) -> bool {
     path.ends_with(CHART_FILE)
@@ -42,13 +49,22 @@ pub enum Chart {
     Packaged(Packaged),
 }
 
+impl Chart {
+    fn name(&self) -> String {
+        match self {
+            Chart::Local(_, path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            Chart::Packaged(packaged) => packaged.name().to_owned(),
+        }
+    }
+}
+
 pub struct Release {
     chart: Chart,
     name: String,
     namespace: String,
     /// Where the release is declared.
     place: Place,
-    /// Files of values. The later wins.
+    /// Values files. The later wins.
     pub values: Vec<Content>,
     /// Flags such as `--set=a=b`, which win over the files.
     pub settings: Vec<String>,
@@ -86,25 +102,25 @@ impl Release {
     }
 
     /// `path` is where `name`, as it is written, leads in `tree`.
-    pub fn add_values_file(&mut self, tree: &Tree, path: PathBuf, name: &str, notes: &mut Notes) -> Outcome<()> {
+    pub fn add_values_file(&mut self, tree: &Tree, path: PathBuf, name: &str, record: &mut BuildRecord) -> Outcome<()> {
         if !path.is_file() {
-            return Err(self
-                .place
-                .error(format!("there is no file of values {}; correct its path", quote(name)))
-                .into());
+            return Err(self.place.error(format!("there is no values file {}; correct its path", quote(name))).into());
         }
-        notes.files.push(tree.original(&path).to_owned());
+        record.files.push(tree.original(&path).to_owned());
         self.values.push(Content::Copy(path));
         Ok(())
     }
 
-    pub fn render(&self, tools: &Tools<'_>, notes: &mut Notes) -> Outcome<Vec<Printed>> {
-        let mut chart = StagedChart::new(tools, &self.chart, &self.place, notes)?;
+    pub fn render(&self, tools: &Tools<'_>, record: &mut BuildRecord) -> Outcome<Vec<Printed>> {
+        let mut chart = StagedChart::new(tools, &self.chart, &self.place, record)?;
+        if chart.may_load_schemas && !self.skips_schema {
+            record.gaps.push(Gap::new(self.place.clone(), "ValuesSchema", &self.chart.name(), REMOTE_SCHEMA));
+        }
         if self.replaces_defaults {
             chart.stage.add(chart.path.join("values.yaml"), Content::Text(String::new()));
         }
         let arguments = self.arguments(tools, &mut chart);
-        let output = run_program(tools, Program::Helm, &arguments, &chart.stage, Network::Unused, notes)?;
+        let output = tools.run(Program::Helm, &arguments, &chart.stage, Network::Unused, record)?;
 
         let mut objects = Vec::new();
         let mut origin = Origin::Declaration(self.place.clone());

@@ -23,7 +23,7 @@ impl Copier<'_> {
         let deprecated = "helmChartInflationGenerator";
         for (at, entry) in kustomization.remove(deprecated).unwrap_or_default().items().iter().enumerate() {
             let cause = "helmChartInflationGenerator is deprecated; move it to helmCharts";
-            self.notes.leave_out(
+            self.record.leave_out(
                 Gap::new(current.item_place(deprecated, at), "Chart", entry.get("chartName").text(), cause),
                 Completeness::Whole,
             );
@@ -34,9 +34,9 @@ impl Copier<'_> {
         for (at, entry) in kustomization.remove("helmCharts").unwrap_or_default().items().iter().enumerate() {
             let place = current.place(&FieldPath::of(&["helmCharts"]).index(at));
             let release = self.release(current, entry, home, kustomization.get("namespace").text(), place);
-            match release.and_then(|release| release.render(self.tools, self.notes)) {
+            match release.and_then(|release| release.render(self.tools, self.record)) {
                 Ok(objects) => references.extend(self.add_rendered(current, objects)),
-                Err(Failure::Gap(gap)) => self.notes.leave_out(*gap, Completeness::Whole),
+                Err(Failure::Gap(gap)) => self.record.leave_out(*gap, Completeness::Whole),
                 Err(failure) => return Err(failure),
             }
         }
@@ -72,7 +72,7 @@ impl Copier<'_> {
         release.api_versions =
             entry.get("apiVersions").items().iter().map(|version| version.text().to_owned()).collect();
 
-        // Of Helm's files of values, the later wins.
+        // The later of Helm's values files wins.
         let (file, inline) = (entry.get("valuesFile"), entry.get("valuesInline"));
         let main = match text("valuesMerge") {
             "merge" => vec![inline, file],
@@ -94,7 +94,7 @@ impl Copier<'_> {
                     self.tree,
                     self.tree.resolve(current.folder, file, &place)?,
                     file,
-                    self.notes,
+                    self.record,
                 )?,
                 None => release.values.extend(values.as_map().map(|_| Content::Text(values.to_string()))),
             }

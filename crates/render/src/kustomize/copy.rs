@@ -10,15 +10,17 @@ use std::sync::Arc;
 
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_input::kustomize::{RESOURCE_LISTS, file_in};
-use porteiro_input::trace::{Edit, FileName, Layer, Place, Written};
+use porteiro_input::trace::{Edit, FileName, Layer, Place, SourceDocument};
 use porteiro_input::{relative_path, to_yaml};
 
-use super::reference::{is_remote, respell};
-use super::{Overlay, Supplier};
+use super::reference::{is_remote, normalize_key_case};
+use super::{ControllerEdits, StagedOrigin};
 use crate::failure::Outcome;
-use crate::job::{Notes, Printed, Tools};
+use crate::job::BuildRecord;
+use crate::printed::Printed;
 use crate::programs::Network;
 use crate::stage::{Content, Stage};
+use crate::tools::Tools;
 use crate::tree::Tree;
 use crate::{Completeness, Gap};
 
@@ -58,27 +60,27 @@ const NOT_DOWNLOADED: &str = "nothing is downloaded without --allow-downloads";
 pub struct Copier<'c> {
     pub tools: &'c Tools<'c>,
     pub tree: &'c Arc<Tree>,
-    pub notes: &'c mut Notes,
+    pub record: &'c mut BuildRecord,
     pub stage: Stage,
     pub network: Network,
     /// The staged files that give objects, in the order in which Kustomize gathers them.
     pub resources: Vec<PathBuf>,
-    pub suppliers: BTreeMap<PathBuf, Supplier>,
+    pub origins: BTreeMap<PathBuf, StagedOrigin>,
     pub layers: Vec<Layer>,
-    /// The folders from the top kustomization down to the one at hand.
+    /// The folders from the top kustomization down to the current one.
     chain: Vec<PathBuf>,
     visits: usize,
 }
 
-/// The kustomization at hand.
+/// The kustomization that is being copied.
 pub struct Current<'c> {
     pub folder: &'c Path,
     /// `None` for one that Flux writes.
-    document: Option<Arc<Written>>,
+    document: Option<Arc<SourceDocument>>,
     fallback: Place,
     /// The number of the first resource that its patches can reach.
     first_resource: usize,
-    /// Of its patches that an overlay added, from the position of the first.
+    /// The index of the first patch that a controller added, and where each of those is written.
     pub added_patches: (usize, &'c [Place]),
 }
 
@@ -93,15 +95,15 @@ impl Current<'_> {
 }
 
 impl<'c> Copier<'c> {
-    pub fn new(tools: &'c Tools<'c>, tree: &'c Arc<Tree>, notes: &'c mut Notes) -> Copier<'c> {
+    pub fn new(tools: &'c Tools<'c>, tree: &'c Arc<Tree>, record: &'c mut BuildRecord) -> Copier<'c> {
         Copier {
             tools,
             tree,
-            notes,
+            record,
             stage: Stage::default(),
             network: Network::Unused,
             resources: Vec::new(),
-            suppliers: BTreeMap::new(),
+            origins: BTreeMap::new(),
             layers: Vec::new(),
             chain: Vec::new(),
             visits: 0,
@@ -113,7 +115,7 @@ impl<'c> Copier<'c> {
         &mut self,
         folder: &Path,
         resources: Option<&[String]>,
-        overlay: Option<&Overlay>,
+        edits: Option<&ControllerEdits>,
         place: &Place,
     ) -> Outcome<bool> {
         let (document, kustomization) = match resources {
@@ -121,30 +123,30 @@ impl<'c> Copier<'c> {
             None => self.read(folder, place)?,
         };
         let current = Current { folder, document, fallback: place.clone(), first_resource: 0, added_patches: (0, &[]) };
-        self.finish_top(current, kustomization, overlay, Vec::new())
+        self.finish_top(current, kustomization, edits, Vec::new())
     }
 
     /// A kustomization of `objects`, at the top of the tree.
-    pub fn copy_rendered(&mut self, objects: Vec<Printed>, overlay: &Overlay, place: &Place) -> Outcome<()> {
+    pub fn copy_rendered(&mut self, objects: Vec<Printed>, edits: &ControllerEdits, place: &Place) -> Outcome<()> {
         let folder = &self.tree.root;
         let current =
             Current { folder, document: None, fallback: place.clone(), first_resource: 0, added_patches: (0, &[]) };
         let rendered = self.add_rendered(&current, objects);
-        self.finish_top(current, Value::empty_map(), Some(overlay), rendered).map(drop)
+        self.finish_top(current, Value::empty_map(), Some(edits), rendered).map(drop)
     }
 
     fn finish_top(
         &mut self,
         current: Current<'_>,
         mut kustomization: Value<'static>,
-        overlay: Option<&Overlay>,
+        edits: Option<&ControllerEdits>,
         rendered: Vec<Value<'static>>,
     ) -> Outcome<bool> {
         let added_patches =
-            (kustomization.get("patches").items().len(), overlay.map_or(&[][..], |overlay| &overlay.patch_places));
+            (kustomization.get("patches").items().len(), edits.map_or(&[][..], |edits| &edits.patch_places));
         let current = Current { added_patches, ..current };
-        if let Some(overlay) = overlay {
-            overlay.apply(&mut kustomization);
+        if let Some(edits) = edits {
+            edits.apply(&mut kustomization);
         }
         let origins = Value::from("originAnnotations");
         let has_own_origins = kustomization.get("buildMetadata").items().contains(&origins);
@@ -152,21 +154,21 @@ impl<'c> Copier<'c> {
             append(&mut kustomization, "buildMetadata", vec![origins]);
         }
         self.copy(&current, kustomization, rendered)?;
-        if let Some(edit) = overlay.and_then(Overlay::edit) {
+        if let Some(edit) = edits.and_then(ControllerEdits::edit) {
             self.add_layer(&current, edit);
         }
         Ok(has_own_origins)
     }
 
-    pub fn read(&mut self, folder: &Path, place: &Place) -> Outcome<(Option<Arc<Written>>, Value<'static>)> {
+    pub fn read(&mut self, folder: &Path, place: &Place) -> Outcome<(Option<Arc<SourceDocument>>, Value<'static>)> {
         let shown = self.tools.name(self.tree, folder).shown;
         let file = file_in(folder)
             .ok_or_else(|| place.error(format!("{shown} has no kustomization.yaml; add one, or list its files")))?;
         let file = self.use_file(&self.tree.resolve(folder, file, place)?);
-        self.notes.folders.push(self.tree.original(folder).to_owned());
+        self.record.folders.push(self.tree.original(folder).to_owned());
         let document = self.tools.files.documents(&file)?.first().cloned();
         let mut kustomization = document.as_ref().map_or_else(Value::empty_map, |document| document.value().clone());
-        respell(&mut kustomization, &KEYS);
+        normalize_key_case(&mut kustomization, &KEYS);
         Ok((document, kustomization))
     }
 
@@ -184,11 +186,12 @@ impl<'c> Copier<'c> {
                 .into());
         }
         self.visits += 1;
-        if self.visits > MAX_KUSTOMIZATIONS || self.chain.len() >= MAX_DEPTH {
-            let message = format!(
-                "one build is past the limit of {MAX_KUSTOMIZATIONS} kustomizations, or of {MAX_DEPTH} levels; split it"
-            );
-            return Err(place.error(message).into());
+        for (count, limit, what) in
+            [(self.visits, MAX_KUSTOMIZATIONS, "kustomizations"), (self.chain.len(), MAX_DEPTH, "levels of bases")]
+        {
+            if count > limit {
+                return Err(place.error(format!("this build is past the limit of {limit} {what}; split it")).into());
+            }
         }
         self.chain.push(folder.to_owned());
         Ok(())
@@ -228,7 +231,7 @@ impl<'c> Copier<'c> {
         self.plugins(current, &mut kustomization, "transformers")?;
         self.plugins(current, &mut kustomization, "validators")?;
         self.other_files(current, &mut kustomization)?;
-        if self.notes.may_fail && kustomization.get("resources").items().is_empty() {
+        if self.record.has_missing_inputs && kustomization.get("resources").items().is_empty() {
             // Kustomize refuses a kustomization that says nothing, as this one does once its remote bases are left out.
             kustomization.or_insert("generatorOptions", Value::empty_map);
         }
@@ -261,10 +264,12 @@ impl<'c> Copier<'c> {
         let Some(reference) = entry.as_str() else { return Ok(Some(entry)) };
         if is_remote(reference) {
             if self.may_download(reference, place)? {
+                // It has no staged file, but takes a number among the resources.
                 self.resources.push(PathBuf::new());
                 return Ok(Some(entry));
             }
-            self.notes.leave_out(Gap::new(place.clone(), "RemoteBase", reference, NOT_DOWNLOADED), Completeness::Whole);
+            self.record
+                .leave_out(Gap::new(place.clone(), "RemoteBase", reference, NOT_DOWNLOADED), Completeness::Whole);
             return Ok(None);
         }
         let path = self.existing(current, reference, place)?;
@@ -272,7 +277,7 @@ impl<'c> Copier<'c> {
             self.include(&path, self.resources.len(), place)?;
         } else {
             let file = self.copy_file(&path);
-            self.add_supplier(self.staged(&path), Supplier::File(file));
+            self.add_origin(self.staged(&path), StagedOrigin::File(file));
         }
         Ok(Some(self.reference_to(current, &self.staged(&path))))
     }
@@ -303,15 +308,15 @@ impl<'c> Copier<'c> {
     pub fn add_rendered(&mut self, current: &Current<'_>, objects: Vec<Printed>) -> Vec<Value<'static>> {
         let stage_one = |object: Printed| {
             let staged = self.stage.generate(Content::Text(object.text));
-            self.add_supplier(staged.clone(), Supplier::Rendered(object.trail.origin));
+            self.add_origin(staged.clone(), StagedOrigin::Rendered(object.trail.origin));
             self.reference_to(current, &staged)
         };
         objects.into_iter().map(stage_one).collect()
     }
 
-    pub fn add_supplier(&mut self, staged: PathBuf, supplier: Supplier) {
+    pub fn add_origin(&mut self, staged: PathBuf, staged_origin: StagedOrigin) {
         self.resources.push(staged.clone());
-        self.suppliers.insert(staged, supplier);
+        self.origins.insert(staged, staged_origin);
     }
 
     pub fn add_layer(&mut self, current: &Current<'_>, edit: Edit) {
@@ -325,7 +330,7 @@ impl<'c> Copier<'c> {
 
     pub fn use_file(&mut self, path: &Path) -> FileName {
         let file = self.tools.name(self.tree, path);
-        self.notes.files.push(file.path.clone());
+        self.record.files.push(file.path.clone());
         file
     }
 

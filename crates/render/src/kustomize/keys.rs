@@ -6,9 +6,9 @@ use porteiro_core::value::{FieldPath, Value};
 use porteiro_input::kustomize::{GENERATOR_LISTS, is_inline};
 use porteiro_input::trace::{Edit, Patch, Place};
 
-use super::Supplier;
+use super::StagedOrigin;
 use super::copy::{Copier, Current};
-use super::reference::{is_remote, respell};
+use super::reference::{is_remote, normalize_key_case};
 use crate::failure::Outcome;
 use crate::secrets;
 use crate::stage::Content;
@@ -30,7 +30,7 @@ impl Copier<'_> {
             })?;
         }
         if !declared.is_empty() {
-            self.add_supplier(staged_file.to_owned(), Supplier::Generators(declared));
+            self.add_origin(staged_file.to_owned(), StagedOrigin::Generators(declared));
         }
         Ok(())
     }
@@ -42,15 +42,15 @@ impl Copier<'_> {
         is_secret: bool,
         place: &Place,
     ) -> Outcome<()> {
-        respell(generator, &["files", "envs", "env", "literals"]);
-        let first_file = self.notes.files.len();
+        normalize_key_case(generator, &["files", "envs", "env", "literals"]);
+        let first_file = self.record.files.len();
         self.rewrite(generator, "envs", |copier, _, entry| copier.file(current, entry, place).map(Some))?;
         self.file_at(current, generator, "env", place)?;
         if is_secret {
-            secrets::collect_all(generator.get("literals"), &mut self.notes.secret_inputs);
-            for path in &self.notes.files[first_file..] {
+            secrets::collect_all(generator.get("literals"), &mut self.record.secret_inputs);
+            for path in &self.record.files[first_file..] {
                 let text = self.tools.files.name(path).read().unwrap_or_default();
-                secrets::collect_lines(&text, &mut self.notes.secret_inputs);
+                secrets::collect_lines(&text, &mut self.record.secret_inputs);
             }
         }
         self.rewrite(generator, "files", |copier, _, entry| {
@@ -100,7 +100,7 @@ impl Copier<'_> {
 
     /// An object with `path` or `patch`, and perhaps `target`.
     pub fn patch(&mut self, current: &Current<'_>, entry: &mut Value<'static>, place: &Place) -> Outcome<()> {
-        respell(entry, &["path", "patch", "target"]);
+        normalize_key_case(entry, &["path", "patch", "target"]);
         if let Some(text) = entry.get("patch").as_str() {
             self.add_inline_patch(current, text, entry.get("target"), place);
         }
@@ -113,7 +113,7 @@ impl Copier<'_> {
 
     fn add_inline_patch(&mut self, current: &Current<'_>, text: &str, target: &Value<'_>, place: &Place) {
         // Kustomize prints the whole of a patch that it cannot use.
-        self.notes.secret_inputs.extend(text.lines().map(|line| line.trim().to_owned()));
+        self.record.secret_inputs.extend(text.lines().map(|line| line.trim().to_owned()));
         self.add_layer(current, Edit::Patch(Patch::inline(place.clone(), text, target)));
     }
 
@@ -131,7 +131,7 @@ impl Copier<'_> {
     }
 
     pub fn replacements(&mut self, current: &Current<'_>, holder: &mut Value<'static>) -> Outcome<()> {
-        respell(holder, &["replacements"]);
+        normalize_key_case(holder, &["replacements"]);
         self.rewrite(holder, "replacements", |copier, at, mut entry| {
             copier.file_at(current, &mut entry, "path", &current.item_place("replacements", at))?;
             Ok(Some(entry))

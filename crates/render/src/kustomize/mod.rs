@@ -1,9 +1,9 @@
 //! Builds a kustomization with the real `kustomize`, and finds out where each object came from.
 
 mod charts;
+mod controller_edits;
 mod copy;
 mod keys;
-mod overlay;
 mod plugins;
 mod reference;
 mod resolve;
@@ -16,11 +16,13 @@ use porteiro_core::value::Value;
 use porteiro_input::trace::{FileName, Layer, Origin, Place, Trail};
 use porteiro_input::{chunks, normalize, parse_yaml};
 
+pub use self::controller_edits::ControllerEdits;
 use self::copy::{Copier, STAGED_TREE};
-pub use self::overlay::Overlay;
 use crate::failure::{Failure, Outcome};
-use crate::job::{Notes, Printed, Tools, run_program};
+use crate::job::BuildRecord;
+use crate::printed::Printed;
 use crate::programs::Program;
+use crate::tools::Tools;
 use crate::tree::Tree;
 
 const ORIGIN: &str = "config.kubernetes.io/origin";
@@ -30,11 +32,11 @@ pub struct Target {
     pub folder: PathBuf,
     /// For a folder with no kustomization: the paths from it of the resources of the one that Flux writes.
     pub generated_resources: Option<Vec<String>>,
-    pub overlay: Option<Overlay>,
+    pub edits: Option<ControllerEdits>,
 }
 
 /// What stands behind a file of the stage.
-enum Supplier {
+enum StagedOrigin {
     File(FileName),
     /// The names of the ConfigMaps and Secrets that it generates, with where each is declared.
     Generators(Vec<(String, Place)>),
@@ -42,10 +44,10 @@ enum Supplier {
     Rendered(Origin),
 }
 
-pub fn build(tools: &Tools<'_>, target: &Target, place: &Place, notes: &mut Notes) -> Outcome<Vec<Printed>> {
-    let mut copier = Copier::new(tools, &target.tree, notes);
+pub fn build(tools: &Tools<'_>, target: &Target, place: &Place, record: &mut BuildRecord) -> Outcome<Vec<Printed>> {
+    let mut copier = Copier::new(tools, &target.tree, record);
     let resources = target.generated_resources.as_deref();
-    let has_own_origins = copier.copy_top(&target.folder, resources, target.overlay.as_ref(), place)?;
+    let has_own_origins = copier.copy_top(&target.folder, resources, target.edits.as_ref(), place)?;
     let top = copier.staged(&target.folder);
     run(copier, &top, place, has_own_origins)
 }
@@ -54,9 +56,9 @@ pub fn build(tools: &Tools<'_>, target: &Target, place: &Place, notes: &mut Note
 pub fn post_render(
     tools: &Tools<'_>,
     objects: Vec<Printed>,
-    overlay: &Overlay,
+    edits: &ControllerEdits,
     place: &Place,
-    notes: &mut Notes,
+    record: &mut BuildRecord,
 ) -> Outcome<Vec<Printed>> {
     // Helm gives neither of these to a post-renderer.
     let is_passed_by = |object: &Printed| {
@@ -66,8 +68,8 @@ pub fn post_render(
     let (mut passed_by, objects): (Vec<_>, Vec<_>) = objects.into_iter().partition(is_passed_by);
     // A post-renderer names no file, so this tree is never read.
     let tree = Arc::new(Tree::of_repository(Path::new(STAGED_TREE)));
-    let mut copier = Copier::new(tools, &tree, notes);
-    copier.copy_rendered(objects, overlay, place)?;
+    let mut copier = Copier::new(tools, &tree, record);
+    copier.copy_rendered(objects, edits, place)?;
     passed_by.extend(run(copier, Path::new(STAGED_TREE), place, false)?);
     Ok(passed_by)
 }
@@ -81,10 +83,10 @@ pub fn remove_origin(object: &mut Value<'_>) {
 }
 
 fn run(copier: Copier<'_>, top: &Path, place: &Place, has_own_origins: bool) -> Outcome<Vec<Printed>> {
-    let Copier { tools, tree, stage, network, notes, resources, suppliers, layers, .. } = copier;
+    let Copier { tools, tree, stage, network, record, resources, origins, layers, .. } = copier;
     // Flux lifts this restriction too. The stage holds only files of the repository.
     let arguments = [tools.programs.build_command(), "--load-restrictor=LoadRestrictionsNone", &top.to_string_lossy()];
-    let output = run_program(tools, Program::Kustomize, &arguments.map(str::to_owned), &stage, network, notes);
+    let output = tools.run(Program::Kustomize, &arguments.map(str::to_owned), &stage, network, record);
     let output = output.map_err(|failure| match failure {
         Failure::Rejected(program, message) => {
             Failure::Rejected(program, with_users_paths(tools, tree, &innermost_cause(&message)))
@@ -102,11 +104,11 @@ fn run(copier: Copier<'_>, top: &Path, place: &Place, has_own_origins: bool) -> 
     for chunk in chunks("", &output) {
         for mut object in Printed::read(Program::Kustomize, &chunk, &unknown)? {
             let origin_in =
-                |file: &PathBuf| Some((origin_in(tools, suppliers.get(file)?, &object.value)?, numbers.get(file)?));
+                |file: &PathBuf| Some((origin_in(tools, origins.get(file)?, &object.value)?, numbers.get(file)?));
             // A patch can replace all annotations. The object is then sought in every file.
             let found = match origin_file(top, &object.value) {
                 Some(file) => origin_in(&file),
-                None => suppliers.keys().find_map(origin_in),
+                None => origins.keys().find_map(origin_in),
             };
             let (origin, resource_numbers) =
                 found.map_or((unknown.clone(), vec![0]), |(origin, numbers)| (origin, numbers.clone()));
@@ -138,15 +140,15 @@ fn origin_file(top: &Path, object: &Value<'_>) -> Option<PathBuf> {
 }
 
 /// Overlays add prefixes and suffixes, so of the names that the object's contains, the longest is taken.
-fn origin_in(tools: &Tools<'_>, supplier: &Supplier, object: &Value<'_>) -> Option<Origin> {
+fn origin_in(tools: &Tools<'_>, staged_origin: &StagedOrigin, object: &Value<'_>) -> Option<Origin> {
     let name = object.at(&["metadata", "name"]).text();
-    match supplier {
-        Supplier::Rendered(origin) => Some(origin.clone()),
-        Supplier::Generators(generators) => {
+    match staged_origin {
+        StagedOrigin::Rendered(origin) => Some(origin.clone()),
+        StagedOrigin::Generators(generators) => {
             let named = generators.iter().filter(|(declared, _)| name.contains(declared));
             named.max_by_key(|(declared, _)| declared.len()).map(|(_, place)| Origin::Declaration(place.clone()))
         }
-        Supplier::File(file) => {
+        StagedOrigin::File(file) => {
             let Ok(documents) = tools.files.documents(file) else { return Some(Origin::Declaration(file.start())) };
             let likeness = |written: &Value<'_>| {
                 let own_name = written.at(&["metadata", "name"]).text();

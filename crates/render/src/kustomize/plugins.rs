@@ -7,11 +7,11 @@ use std::sync::Arc;
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_input::kustomize::is_inline;
 use porteiro_input::to_yaml;
-use porteiro_input::trace::{Place, Written};
+use porteiro_input::trace::{Place, SourceDocument};
 
-use super::Supplier;
+use super::StagedOrigin;
 use super::copy::{Copier, Current};
-use super::reference::{is_remote, respell};
+use super::reference::{is_remote, normalize_key_case};
 use crate::failure::Outcome;
 use crate::stage::Content;
 use crate::{Completeness, Gap};
@@ -33,7 +33,8 @@ const SELF_CONTAINED: [&str; 12] = [
 ];
 
 const NEVER_RUN: &str = "porteiro runs no plugin of Kustomize; check the output of your own build instead";
-const NOT_PLAIN: &str = "a plugin's configuration is read only from files of this repository that nothing transforms";
+const NOT_PLAIN: &str =
+    "a plugin's configuration must be a local file, or a kustomization with only `resources`; list the files directly";
 
 impl Copier<'_> {
     pub fn plugins(
@@ -55,9 +56,9 @@ impl Copier<'_> {
     }
 
     /// `entry` is a text, a file, or a kustomization that only lists others.
-    fn configurations(&mut self, folder: &Path, entry: &str, place: &Place) -> Outcome<Vec<Arc<Written>>> {
+    fn configurations(&mut self, folder: &Path, entry: &str, place: &Place) -> Outcome<Vec<Arc<SourceDocument>>> {
         if is_inline(entry) {
-            return Ok(Written::inline(place, entry));
+            return Ok(SourceDocument::inline(place, entry));
         }
         let not_plain = || Gap::new(place.clone(), "Plugin", entry, NOT_PLAIN);
         if is_remote(entry) {
@@ -82,12 +83,17 @@ impl Copier<'_> {
     }
 
     /// The reference to the staged configuration. `None` if the build can go on without it.
-    fn plugin(&mut self, current: &Current<'_>, written: &Written, list: &str) -> Outcome<Option<Value<'static>>> {
+    fn plugin(
+        &mut self,
+        current: &Current<'_>,
+        written: &SourceDocument,
+        list: &str,
+    ) -> Outcome<Option<Value<'static>>> {
         let mut configuration = written.value().clone();
         let place = written.place(&FieldPath::default());
         let (kind, name) = (written.value().get("kind").text(), written.value().at(&["metadata", "name"]).text());
         let is_builtin = configuration.get("apiVersion").text() == "builtin";
-        respell(&mut configuration, &["paths"]);
+        normalize_key_case(&mut configuration, &["paths"]);
         match if is_builtin { kind } else { "" } {
             "ConfigMapGenerator" | "SecretGenerator" => {
                 self.generator_files(current, &mut configuration, kind == "SecretGenerator", &place)?
@@ -109,7 +115,7 @@ impl Copier<'_> {
                 if list == "transformers" {
                     return Err(gap.into());
                 }
-                self.notes.leave_out(gap, Completeness::Whole);
+                self.record.leave_out(gap, Completeness::Whole);
                 return Ok(None);
             }
         }
@@ -117,7 +123,7 @@ impl Copier<'_> {
         configuration.remove("<<");
         let staged = self.stage.generate(Content::Text(to_yaml(&configuration)));
         if list == "generators" {
-            self.add_supplier(staged.clone(), Supplier::Generators(vec![(String::new(), place)]));
+            self.add_origin(staged.clone(), StagedOrigin::Generators(vec![(String::new(), place)]));
         }
         Ok(Some(self.reference_to(current, &staged)))
     }

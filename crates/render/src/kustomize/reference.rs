@@ -8,13 +8,13 @@ pub fn is_key(written: &str, name: &str) -> bool {
 }
 
 /// Gives each key of `object` that Kustomize would take for one of `names` exactly that spelling.
-pub fn respell(object: &mut Value<'static>, names: &[&'static str]) {
+pub fn normalize_key_case(object: &mut Value<'static>, names: &[&'static str]) {
     let Value::Map(members) = object else { return };
-    let respelt = std::mem::take(members).into_iter().map(|(key, member)| {
+    let normalized = std::mem::take(members).into_iter().map(|(key, member)| {
         let name = names.iter().find(|name| is_key(&key, name));
         (name.map_or(key, |name| (*name).into()), member)
     });
-    *members = respelt.collect();
+    *members = normalized.collect();
 }
 
 /// Whether Kustomize would try to download this: a URL, an address as `scp` writes it, or a path on GitHub.
@@ -65,7 +65,7 @@ mod tests {
     #[test]
     fn keys_are_respelt_as_go_reads_them() {
         let mut kustomization = yaml("{Reſources: [a], PATCHES: [b], other: 1}");
-        respell(&mut kustomization, &["resources", "patches"]);
+        normalize_key_case(&mut kustomization, &["resources", "patches"]);
         assert_eq!(kustomization, yaml("{resources: [a], patches: [b], other: 1}"));
     }
 }

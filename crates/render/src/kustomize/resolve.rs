@@ -7,7 +7,7 @@ use porteiro_core::value::Value;
 use porteiro_input::trace::Place;
 
 use super::copy::{Copier, Current};
-use super::reference::{is_plain_download, is_remote, respell};
+use super::reference::{is_plain_download, is_remote, normalize_key_case};
 use crate::failure::Outcome;
 use crate::programs::Network;
 use crate::{Gap, secrets};
@@ -21,7 +21,7 @@ impl Copier<'_> {
         key: &'static str,
         place: &Place,
     ) -> Outcome<()> {
-        respell(holder, &[key]);
+        normalize_key_case(holder, &[key]);
         if let Some(reference) = holder.get_mut(key).filter(|reference| !reference.text().is_empty()) {
             *reference = self.file(current, std::mem::take(reference), place)?;
         }
@@ -47,7 +47,7 @@ impl Copier<'_> {
         if path.is_file() || path.is_dir() {
             return Ok(path);
         }
-        if self.notes.may_lack_files {
+        if self.record.may_lack_files {
             return Err(Gap::new(
                 place.clone(),
                 "File",

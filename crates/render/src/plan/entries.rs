@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use porteiro_core::value::Value;
 use porteiro_input::kustomize::{Kustomization, is_kustomization};
-use porteiro_input::trace::Written;
+use porteiro_input::trace::SourceDocument;
 use porteiro_input::{Source, normalize};
 
-use super::planner::Controller;
+use super::deployer::Controller;
 use super::scan::Scan;
 use crate::repository::Repository;
 use crate::{Inputs, flux};
@@ -21,7 +21,7 @@ pub enum Kind {
     Kustomization,
     Chart,
     /// The deployers of a file that no kustomization lists.
-    File(Vec<Arc<Written>>),
+    File(Vec<Arc<SourceDocument>>),
 }
 
 pub struct Entry {
@@ -39,17 +39,8 @@ impl Entries {
     pub fn find(inputs: Inputs<'_>, scan: &Scan<'_>) -> Entries {
         let mut entries = Vec::new();
         let mut repositories = HashMap::new();
-        let mut add = |kind: Kind, path: &Path, documents: Vec<&Arc<Written>>| {
-            // Standard input has no path, and belongs to the working folder's repository.
-            let inside = if path.as_os_str().is_empty() {
-                Path::new(".").canonicalize().unwrap_or_default()
-            } else {
-                path.to_owned()
-            };
-            let root = Repository::root_of(
-                if inside.is_file() { inside.parent().unwrap_or(&inside) } else { &inside },
-                inputs.named,
-            );
+        let mut add = |kind: Kind, path: &Path, documents: Vec<&Arc<SourceDocument>>| {
+            let root = Repository::root_of(path, inputs.named);
             let claims = documents
                 .iter()
                 .flat_map(|document| claims_of(document.value()))

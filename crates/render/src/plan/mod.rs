@@ -1,8 +1,10 @@
 //! Decides what to build, runs the jobs side by side, and follows the deployers that come out of them.
 
+mod checkout;
+mod deployer;
 mod entries;
-mod known;
 mod planner;
+mod references;
 mod results;
 mod scan;
 
@@ -12,24 +14,27 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use porteiro_core::secrets::without_texts;
+use porteiro_input::ReadError;
 use porteiro_input::trace::{FileName, Origin, Trail};
 use rayon::prelude::*;
 
+pub use self::checkout::Checkout;
+use self::deployer::{Controller, Deployer};
 use self::entries::{Entries, Entry, Kind};
-use self::known::{Known, Viewpoint};
-pub use self::planner::{Checkout, Planner};
-use self::planner::{Controller, Deployer};
-use self::results::{Finished, Holder, Results};
+pub use self::planner::Planner;
+use self::references::{Lineage, ReferenceIndex};
+use self::results::{Finished, Results};
 use self::scan::Scan;
 use crate::failure::Outcome;
-use crate::files::Files;
+use crate::file_cache::FileCache;
 use crate::flux::Artifacts;
 use crate::helm::{CHART_FILE, Chart, ChartCache, Release};
-use crate::job::{Job, Recipe, Tools};
+use crate::job::{Job, Recipe};
 use crate::kustomize::Target;
 use crate::programs::Programs;
 use crate::repository::Repository;
-use crate::tree::Tree;
+use crate::tools::Tools;
+use crate::tree::{OUTSIDE, Tree};
 use crate::{Inputs, Rendered, Rendering, Route, Settings};
 
 /// A deployer that renames and deploys itself would otherwise never end.
@@ -42,45 +47,52 @@ pub fn render(inputs: Inputs<'_>, settings: &Settings, progress: &(dyn Fn(usize,
     let tools = Tools {
         settings,
         programs: Programs::find(settings),
-        files: Files::new(inputs),
+        files: FileCache::new(inputs),
         charts: ChartCache::default(),
         api_versions: settings.api_versions.iter().chain(&scan.api_versions).cloned().collect(),
     };
-    let mut walk = Walk {
+    let mut scheduler = Scheduler {
         tools: &tools,
         inputs,
         artifacts: Artifacts::default(),
-        known: known_as_written(inputs, &scan),
+        references: index_as_written(inputs, &scan),
         waiting: Vec::new(),
         followed: HashSet::new(),
         results: Results::default(),
         numbers_given: 0,
+        roots: inputs
+            .named
+            .iter()
+            .map(|path| Repository::root_of(&path.canonicalize().unwrap_or_default(), inputs.named))
+            .collect(),
     };
     let mut entries = Entries::find(inputs, &scan);
     loop {
-        let tasks = if walk.waiting.is_empty() {
-            let next =
-                entries.take_next(|entry| walk.results.has_reached(&entry.path, matches!(entry.kind, Kind::File(_))));
+        let tasks = if scheduler.waiting.is_empty() {
+            let next = entries
+                .take_next(|entry| scheduler.results.has_reached(&entry.path, matches!(entry.kind, Kind::File(_))));
             if next.is_empty() {
-                return walk.results.into_rendering(inputs);
+                return scheduler
+                    .results
+                    .into_rendering(|file| (inputs.is_excluded)(tools.files.name(file).shown.as_ref(), file));
             }
-            next.into_iter().filter_map(|entry| walk.start(entry)).collect()
+            next.into_iter().filter_map(|entry| scheduler.start(entry)).collect()
         } else {
-            walk.plan_waiting()
+            scheduler.plan_waiting()
         };
-        walk.run(tasks, progress);
+        scheduler.run(tasks, progress);
     }
 }
 
-fn known_as_written(inputs: Inputs<'_>, scan: &Scan<'_>) -> Known {
-    let mut known = Known::default();
+fn index_as_written(inputs: Inputs<'_>, scan: &Scan<'_>) -> ReferenceIndex {
+    let mut known = ReferenceIndex::default();
     let in_files = scan
         .files
         .iter()
         .flat_map(|(source, documents)| documents.iter().map(|document| (document.value(), source.real_path.clone())));
     let in_context = inputs.context.iter().map(|object| (&object.value, PathBuf::new()));
     for (object, path) in in_files.chain(in_context) {
-        known.add(object, "", &Viewpoint { jobs: Vec::new(), path }, &Arc::default());
+        known.add(object, "", &Lineage { jobs: Vec::new(), path }, &Arc::default());
     }
     known
 }
@@ -89,7 +101,7 @@ fn known_as_written(inputs: Inputs<'_>, scan: &Scan<'_>) -> Known {
 struct Task {
     job: Job,
     route: Route,
-    viewpoint: Viewpoint,
+    lineage: Lineage,
     repository: Arc<Repository>,
     /// `None` for an entry's own job.
     deployer: Option<Arc<Deployer>>,
@@ -99,22 +111,32 @@ struct Task {
 struct Waiting {
     deployer: Deployer,
     route: Route,
-    holder: Holder,
 }
 
-struct Walk<'w> {
+/// What a finished build has added to the queue.
+#[derive(PartialEq)]
+enum Queued {
+    Children,
+    /// The build changes its own deployer, as Flux's bootstrap does. It is built again with the new settings, and that
+    /// build counts instead.
+    OwnDeployer,
+}
+
+struct Scheduler<'w> {
     tools: &'w Tools<'w>,
     inputs: Inputs<'w>,
     artifacts: Artifacts,
-    known: Known,
+    references: ReferenceIndex,
     waiting: Vec<Waiting>,
     /// The number of its entry, its label and its `spec`, for each deployer that has been taken up.
     followed: HashSet<(usize, String, String)>,
     results: Results,
     numbers_given: usize,
+    /// The repositories of the named paths. A link may have led an entry out of them.
+    roots: HashSet<PathBuf>,
 }
 
-impl Walk<'_> {
+impl Scheduler<'_> {
     fn next_number(&mut self) -> usize {
         self.numbers_given += 1;
         self.numbers_given
@@ -122,7 +144,13 @@ impl Walk<'_> {
 
     /// The entry's own job. A file has none: its deployers are queued instead.
     fn start(&mut self, Entry { kind, path, repository, .. }: Entry) -> Option<Task> {
-        let viewpoint = Viewpoint { jobs: vec![self.next_number()], path: path.clone() };
+        if !repository.root.ancestors().any(|folder| self.roots.contains(folder)) {
+            let error =
+                ReadError::new(&self.tools.files.name(&path).shown, format!("a link leads here, but it {OUTSIDE}"));
+            self.results.add_error(error);
+            return None;
+        }
+        let lineage = Lineage { jobs: vec![self.next_number()], path: path.clone() };
         let tree = Arc::new(Tree::of_repository(&repository.root));
         let files = &self.tools.files;
         let job = match kind {
@@ -133,7 +161,7 @@ impl Walk<'_> {
                         tree,
                         folder: path.clone(),
                         generated_resources: None,
-                        overlay: None,
+                        edits: None,
                     })),
                     place,
                 )
@@ -151,9 +179,8 @@ impl Walk<'_> {
                     let value = document.value().clone();
                     let route = Route { entry: document.file().clone(), deployers: Vec::new() };
                     let trail = Trail::of(Origin::Document(document));
-                    let holder = Holder::File(trail.start(&value));
-                    let deployer = Deployer::new(value, "", trail, &viewpoint, &repository, Arc::default())?;
-                    self.queue(Waiting { deployer, route, holder });
+                    let deployer = Deployer::new(value, "", trail, &lineage, &repository, Arc::default())?;
+                    self.queue(Waiting { deployer, route });
                 }
                 return None;
             }
@@ -161,7 +188,7 @@ impl Walk<'_> {
         Some(Task {
             job,
             route: Route { entry: files.name(&path), deployers: Vec::new() },
-            viewpoint,
+            lineage,
             repository,
             deployer: None,
         })
@@ -170,23 +197,20 @@ impl Walk<'_> {
     /// False if the same deployer has been followed from this entry already.
     fn queue(&mut self, waiting: Waiting) -> bool {
         let deployer = &waiting.deployer;
-        let is_new = self.followed.insert((
-            deployer.viewpoint.jobs[0],
-            deployer.label(),
-            deployer.value.get("spec").to_string(),
-        ));
+        let is_new =
+            self.followed.insert((deployer.lineage.jobs[0], deployer.label(), deployer.value.get("spec").to_string()));
         if is_new {
             self.waiting.push(waiting);
         }
         is_new
     }
 
-    /// The tasks of the deployers that have all that they refer to. If none has, those of all.
+    /// Plans the deployers whose references have all been found. If none is ready, it plans all, so that none waits forever.
     fn plan_waiting(&mut self) -> Vec<Task> {
         let waiting = std::mem::take(&mut self.waiting);
         let plans: Vec<_> = waiting
             .par_iter()
-            .map(|waiting| Planner::plan(self.tools, &self.artifacts, &self.known, &waiting.deployer))
+            .map(|waiting| Planner::plan(self.tools, &self.artifacts, &self.references, &waiting.deployer))
             .collect();
         let is_any_settled = plans.iter().any(|plan| plan.is_settled);
         let mut tasks = Vec::new();
@@ -200,43 +224,42 @@ impl Walk<'_> {
         tasks
     }
 
-    fn add_tasks(
-        &mut self,
-        Waiting { deployer, mut route, holder }: Waiting,
-        jobs: Vec<Outcome<Job>>,
-        tasks: &mut Vec<Task>,
-    ) {
+    fn add_tasks(&mut self, Waiting { deployer, mut route }: Waiting, jobs: Vec<Outcome<Job>>, tasks: &mut Vec<Task>) {
         let deployer = Arc::new(deployer);
         route.deployers.push(without_texts(&deployer.label(), &deployer.secrets));
         for job in jobs {
-            let within_limits = job.and_then(|job| {
-                if route.deployers.len() <= MAX_DEPTH && self.numbers_given < MAX_JOBS {
-                    return Ok(job);
-                }
-                let limits = format!("{MAX_DEPTH} objects that deploy each other, or of {MAX_JOBS} builds");
-                Err(job
-                    .place
-                    .error(format!("this is past the limit of {limits}; see whether it deploys itself"))
-                    .into())
+            let within_limits = job.and_then(|job| match self.exceeded_limit(&route) {
+                Some(message) => Err(job.place.error(message).into()),
+                None => Ok(job),
             });
             match within_limits {
                 Ok(job) if job.folder().is_some_and(|folder| self.is_excluded(&self.tools.files.name(folder))) => {}
                 Ok(mut job) => {
-                    job.notes.secret_values.extend_from_slice(&deployer.secrets);
-                    let mut viewpoint = deployer.viewpoint.clone();
-                    viewpoint.jobs.push(self.next_number());
+                    job.record.secret_values.extend_from_slice(&deployer.secrets);
+                    let mut lineage = deployer.lineage.clone();
+                    lineage.jobs.push(self.next_number());
                     let repository = deployer.repository.clone();
                     tasks.push(Task {
                         job,
                         route: route.clone(),
-                        viewpoint,
+                        lineage,
                         repository,
                         deployer: Some(deployer.clone()),
                     });
                 }
-                Err(failure) => self.results.add_unplanned(failure, &holder, &deployer),
+                Err(failure) => self.results.add_unplanned(failure, &deployer),
             }
         }
+    }
+
+    fn exceeded_limit(&self, route: &Route) -> Option<String> {
+        if route.deployers.len() > MAX_DEPTH {
+            return Some(format!(
+                "more than {MAX_DEPTH} objects deploy one another here; see whether one deploys itself"
+            ));
+        }
+        (self.numbers_given >= MAX_JOBS)
+            .then(|| format!("this is past the limit of {MAX_JOBS} builds; check a part at a time"))
     }
 
     fn is_excluded(&self, file: &FileName) -> bool {
@@ -246,55 +269,59 @@ impl Walk<'_> {
     fn run(&mut self, mut tasks: Vec<Task>, progress: &(dyn Fn(usize, usize) + Sync)) {
         let (done, known) = (AtomicUsize::new(self.results.len()), self.results.len() + tasks.len());
         let run = |task: &mut Task| {
-            let objects = task.job.run(self.tools, task.route.deployers.last().unwrap_or(&task.route.entry.shown));
+            let subject = task.route.deployers.last().unwrap_or(&task.route.entry.shown);
+            let objects = task.job.run(self.tools, if subject == "." { "this folder" } else { subject });
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, known);
             objects
         };
         let outcomes: Vec<_> = tasks.par_iter_mut().with_max_len(1).map(run).collect();
         for (task, objects) in tasks.into_iter().zip(outcomes) {
-            let is_replaced = objects.as_ref().is_ok_and(|objects| !self.follow(&task, objects));
-            let entry = task.deployer.is_none().then_some(task.viewpoint.path);
+            let deployers = objects.as_ref().map_or(Vec::new(), |objects| self.index(&task, objects));
+            let is_replaced = self.queue_all(&task, deployers) == Queued::OwnDeployer;
+            let entry = task.deployer.is_none().then_some(task.lineage.path);
             self.results.add(Finished { job: task.job, route: task.route, entry, objects, is_replaced });
         }
     }
 
-    /// Learns a build's objects, and queues its deployers. False if the build changes its own deployer, as Flux's
-    /// bootstrap does: it is then built again with the new settings, and that build counts instead.
-    fn follow(&mut self, task: &Task, objects: &[Rendered]) -> bool {
+    /// Adds a build's objects to the index, and gives its deployers.
+    fn index(&mut self, task: &Task, objects: &[Rendered]) -> Vec<Waiting> {
         let namespace = task.job.namespace.as_deref().unwrap_or_default();
         let mut deployers = Vec::new();
-        for (at, object) in objects.iter().enumerate() {
+        for object in objects {
             let value = object.value();
-            self.known.add(&value, namespace, &task.viewpoint, &object.secrets);
+            self.references.add(&value, namespace, &task.lineage, &object.secrets);
             if Controller::of(&value).is_some() && !self.is_excluded(object.trail.file()) {
                 let deployer = Deployer::new(
                     value.to_static(),
                     namespace,
                     object.trail.clone(),
-                    &task.viewpoint,
+                    &task.lineage,
                     &task.repository,
                     object.secrets.clone(),
                 );
-                let holder = Holder::Build { build: self.results.len(), object: at };
-                deployers.extend(deployer.map(|deployer| Waiting { deployer, route: task.route.clone(), holder }));
+                deployers.extend(deployer.map(|deployer| Waiting { deployer, route: task.route.clone() }));
             }
         }
+        deployers
+    }
+
+    fn queue_all(&mut self, task: &Task, mut deployers: Vec<Waiting>) -> Queued {
         let own_label = task.deployer.as_ref().map(|own| own.label());
         if let Some(at) = deployers.iter().position(|found| Some(found.deployer.label()) == own_label) {
             let itself = deployers.remove(at);
             if self.queue(itself) {
-                return false;
+                return Queued::OwnDeployer;
             }
         }
         for deployer in deployers {
             self.queue(deployer);
         }
-        true
+        Queued::Children
     }
 }
 
 /// A library renders nothing, and a `Chart.yaml` with no name is not Helm's. One that is broken is for Helm to report.
-fn is_installable(files: &Files, chart_file: &FileName) -> bool {
+fn is_installable(files: &FileCache, chart_file: &FileName) -> bool {
     let Ok(documents) = files.documents(chart_file) else { return true };
     documents
         .first()

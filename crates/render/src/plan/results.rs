@@ -1,25 +1,18 @@
 //! Gathers what the jobs gave, and leaves out the builds that others have made pointless.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use porteiro_core::secrets::without_texts;
+use porteiro_core::value::Value;
 use porteiro_input::ReadError;
-use porteiro_input::trace::Place;
+use porteiro_input::trace::{Origin, Place};
 
-use super::planner::{Controller, Deployer};
+use super::deployer::{Controller, Deployer};
 use crate::failure::{Failure, Outcome};
-use crate::job::Job;
+use crate::job::{Job, Recipe};
 use crate::programs::Program;
-use crate::{Build, DeadPath, Gap, Inputs, Rendered, Rendering, Route};
-
-/// Where a deployer is judged.
-pub enum Holder {
-    /// In a file, as it is written.
-    File(Place),
-    /// By their positions.
-    Build { build: usize, object: usize },
-}
+use crate::{Build, DeadPath, Gap, Rendered, Rendering, Route};
 
 pub struct Finished {
     pub job: Job,
@@ -38,6 +31,8 @@ pub struct Results {
     reached_folders: HashSet<PathBuf>,
     /// The files that went into a build that worked.
     used_files: HashSet<PathBuf>,
+    /// By the canonical path of the deployer's file, each with the deployer's `spec`.
+    dead_paths: HashMap<PathBuf, Vec<(Value<'static>, DeadPath)>>,
     rendering: Rendering,
     missing_programs: Vec<Program>,
 }
@@ -52,17 +47,17 @@ impl Results {
     }
 
     pub fn add(&mut self, finished: Finished) {
-        let notes = &finished.job.notes;
+        let record = &finished.job.record;
         self.reached_folders
-            .extend(notes.folders.iter().filter(|folder| Some(*folder) != finished.entry.as_ref()).cloned());
+            .extend(record.folders.iter().filter(|folder| Some(*folder) != finished.entry.as_ref()).cloned());
         if finished.objects.is_ok() {
-            self.used_files.extend(notes.files.iter().cloned());
+            self.used_files.extend(record.files.iter().cloned());
         }
         self.finished.push(finished);
     }
 
     /// For a deployer that got no job.
-    pub fn add_unplanned(&mut self, failure: Failure, holder: &Holder, deployer: &Deployer) {
+    pub fn add_unplanned(&mut self, failure: Failure, deployer: &Deployer) {
         if deployer.controller == Controller::FluxKustomization && matches!(failure, Failure::Gap(_)) {
             self.rendering.unfollowed_kustomizations.push(deployer.value.clone());
         }
@@ -70,16 +65,22 @@ impl Results {
             return self.add_failure(failure, &deployer.trail.start(&deployer.value), &deployer.secrets);
         };
         let dead = DeadPath { message: without_texts(&dead.message, &deployer.secrets), ..dead };
-        match holder {
-            Holder::File(Place { file, at }) => {
-                self.rendering.dead_paths.entry((file.shown.clone(), *at)).or_default().push(dead)
-            }
-            Holder::Build { build, object } => {
-                if let Ok(objects) = &mut self.finished[*build].objects {
-                    objects[*object].dead_paths.push(dead);
-                }
-            }
+        let (start, spec) = (deployer.trail.start(&deployer.value), deployer.value.get("spec"));
+        if matches!(&deployer.trail.origin, Origin::Document(document) if document.value().get("spec") == spec) {
+            add_once(self.rendering.dead_paths.entry((start.file.shown.clone(), start.at)).or_default(), &dead);
         }
+        add_once(self.dead_paths.entry(start.file.path).or_default(), &(spec.clone(), dead));
+    }
+
+    pub fn add_error(&mut self, error: ReadError) {
+        self.rendering.errors.push(error);
+    }
+
+    /// The build in which a deployer was first seen may have been dropped, so it is sought in those that remain.
+    fn attach_dead_paths(&self, object: &mut Rendered) {
+        let Some(of_file) = self.dead_paths.get(&object.trail.file().path) else { return };
+        let own = of_file.iter().filter(|(spec, _)| spec == object.value().get("spec"));
+        object.dead_paths = own.map(|(_, dead)| dead.clone()).collect();
     }
 
     fn add_failure(&mut self, failure: Failure, place: &Place, secrets: &[String]) {
@@ -102,23 +103,25 @@ impl Results {
         self.rendering.gaps.push(Gap { name: without_texts(&gap.name, secrets), ..gap });
     }
 
-    pub fn into_rendering(mut self, inputs: Inputs<'_>) -> Rendering {
+    pub fn into_rendering(mut self, is_excluded: impl Fn(&Path) -> bool) -> Rendering {
         for Finished { job, route, entry, objects, is_replaced } in std::mem::take(&mut self.finished) {
             // A chart may only work as another's dependency, with the values that that one gives it.
             let works_elsewhere = objects.is_err() && entry.is_some() && self.used_files.contains(&job.place.file.path);
             if is_replaced || works_elsewhere || entry.is_some_and(|folder| self.reached_folders.contains(&folder)) {
                 continue;
             }
-            let notes = job.notes;
-            notes.gaps.into_iter().for_each(|gap| self.add_gap(gap, &notes.secret_values));
+            let record = job.record;
+            record.gaps.into_iter().for_each(|gap| self.add_gap(gap, &record.secret_values));
             match objects {
                 Ok(mut objects) => {
-                    objects.retain(|object| {
-                        let file = object.trail.file();
-                        !(inputs.is_excluded)(file.shown.as_ref(), &file.path)
-                    });
-                    self.rendering.used_files.extend(notes.files);
-                    let (namespace, completeness) = (job.namespace, notes.completeness);
+                    objects.iter_mut().for_each(|object| self.attach_dead_paths(object));
+                    if let Recipe::Kustomize(target) = &job.recipe
+                        && target.generated_resources.is_some()
+                    {
+                        self.rendering.scanned_folders.insert(target.folder.clone());
+                    }
+                    self.rendering.used_files.extend(record.files);
+                    let (namespace, completeness) = (job.namespace, record.completeness);
                     self.rendering.builds.push(Build {
                         route: route.into(),
                         namespace,
@@ -127,14 +130,22 @@ impl Results {
                         objects,
                     });
                 }
-                Err(failure) => self.add_failure(failure, &job.place, &notes.secret_values),
+                Err(failure) => self.add_failure(failure, &job.place, &record.secret_values),
             }
         }
+        self.rendering.excluded_files =
+            self.rendering.used_files.iter().filter(|file| is_excluded(file)).cloned().collect();
         // Each cluster or overlay that shares a base reports its troubles again.
         let Rendering { gaps, errors, .. } = &mut self.rendering;
         let (mut seen_gaps, mut seen_errors) = (HashSet::new(), HashSet::new());
         gaps.retain(|gap| seen_gaps.insert(gap.clone()));
         errors.retain(|error| seen_errors.insert(error.clone()));
         self.rendering
+    }
+}
+
+fn add_once<T: PartialEq + Clone>(list: &mut Vec<T>, item: &T) {
+    if !list.contains(item) {
+        list.push(item.clone());
     }
 }

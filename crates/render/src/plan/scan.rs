@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use porteiro_core::syntax::names;
 use porteiro_input::Source;
-use porteiro_input::trace::{FileName, Written};
+use porteiro_input::trace::{FileName, SourceDocument};
 use rayon::prelude::*;
 
 use crate::Inputs;
@@ -21,7 +21,7 @@ const MAX_API_VERSIONS: usize = 400;
 #[derive(Default)]
 pub struct Scan<'s> {
     /// The files that may hold a deployer, or something that one refers to.
-    pub files: Vec<(&'s Source, Vec<Arc<Written>>)>,
+    pub files: Vec<(&'s Source, Vec<Arc<SourceDocument>>)>,
     /// Their positions above, by canonical path.
     pub by_path: HashMap<&'s Path, usize>,
     /// The folders of the charts that are not inside another.
@@ -35,20 +35,22 @@ impl<'s> Scan<'s> {
         let is_whole =
             |source: &&Source| chart_of(&source.real_path).is_none() && !inputs.kustomizations.is_patch(source);
         let sources: Vec<&Source> = inputs.sources.iter().filter(is_whole).collect();
-        let looks: Vec<Look> = sources.par_iter().map(|source| Look::at(source)).collect();
+        let all_hints: Vec<TextHints> = sources.par_iter().map(|source| TextHints::at(source)).collect();
 
         let mut scan = Scan::default();
-        let refers_to_data = looks.iter().any(|look| look.refers_to_data);
+        let refers_to_data = all_hints.iter().any(|hints| hints.refers_to_data);
         let wanted = sources
             .par_iter()
-            .zip(&looks)
-            .filter(|(_, look)| look.names_controller || (refers_to_data && look.may_hold_data));
+            .zip(&all_hints)
+            .filter(|(_, hints)| hints.names_controller || (refers_to_data && hints.may_hold_data));
         scan.files = wanted
-            .filter_map(|(source, _)| Some((*source, Written::all(&FileName::of(source), &source.read().ok()?).ok()?)))
+            .filter_map(|(source, _)| {
+                Some((*source, SourceDocument::all(&FileName::of(source), &source.read().ok()?).ok()?))
+            })
             .collect();
         scan.by_path =
             scan.files.iter().enumerate().map(|(at, (source, _))| (source.real_path.as_path(), at)).collect();
-        let versions: BTreeSet<String> = looks.into_iter().flat_map(|look| look.api_versions).collect();
+        let versions: BTreeSet<String> = all_hints.into_iter().flat_map(|hints| hints.api_versions).collect();
         scan.api_versions = versions.into_iter().take(MAX_API_VERSIONS).collect();
         let charts: BTreeSet<&Path> = inputs.sources.iter().filter_map(|source| chart_of(&source.real_path)).collect();
         scan.charts = charts.into_iter().map(Path::to_owned).collect();
@@ -57,15 +59,15 @@ impl<'s> Scan<'s> {
 }
 
 /// What a file's text shows without being parsed.
-struct Look {
+struct TextHints {
     names_controller: bool,
     refers_to_data: bool,
     may_hold_data: bool,
     api_versions: BTreeSet<String>,
 }
 
-impl Look {
-    fn at(source: &Source) -> Look {
+impl TextHints {
+    fn at(source: &Source) -> TextHints {
         // A file that cannot be read is reported when it is judged.
         let text = source.read().unwrap_or_default();
         let versions = text
@@ -76,7 +78,7 @@ impl Look {
             let (group, version) = version.split_once('/').unwrap_or_default();
             group.contains('.') && names::dns_subdomain(group).is_ok() && names::dns_label(version).is_ok()
         };
-        Look {
+        TextHints {
             names_controller: GROUPS.iter().any(|group| text.contains(group)),
             refers_to_data: text.contains("substituteFrom") || text.contains("valuesFrom"),
             may_hold_data: text.contains("ConfigMap") || text.contains("Secret"),

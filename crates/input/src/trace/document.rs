@@ -7,16 +7,16 @@ use porteiro_core::value::{FieldPath, Value};
 use super::{FileName, Place};
 use crate::{Chunk, DocumentText, Excerpt, Located, Position, ReadError, SyntaxError, chunks};
 
-pub struct Written {
+pub struct SourceDocument {
     located: Located,
     file: FileName,
     /// For text in a quoted or folded string, whose lines are not those of the file.
     fixed_position: Option<Position>,
 }
 
-impl Written {
+impl SourceDocument {
     /// The documents of `text`, with the items of a `List` in its place. The error is of the first that is broken.
-    pub fn all(file: &FileName, text: &str) -> Result<Vec<Arc<Written>>, ReadError> {
+    pub fn all(file: &FileName, text: &str) -> Result<Vec<Arc<SourceDocument>>, ReadError> {
         let mut documents = Vec::new();
         for chunk in chunks(&file.shown, text) {
             add_chunk(file, chunk, None, &mut documents).map_err(|error| error.in_file(&file.shown))?;
@@ -24,12 +24,12 @@ impl Written {
         Ok(documents)
     }
 
-    pub fn read(file: &FileName) -> Result<Vec<Arc<Written>>, ReadError> {
-        Written::all(file, &file.read()?)
+    pub fn read(file: &FileName) -> Result<Vec<Arc<SourceDocument>>, ReadError> {
+        SourceDocument::all(file, &file.read()?)
     }
 
     /// The documents of `text`, which is the value of the key or item at `host`. Broken ones are left out.
-    pub fn inline(host: &Place, text: &str) -> Vec<Arc<Written>> {
+    pub fn inline(host: &Place, text: &str) -> Vec<Arc<SourceDocument>> {
         let indentation = block_indentation(host);
         let mut documents = Vec::new();
         for chunk in chunks("", text) {
@@ -55,7 +55,7 @@ impl Written {
         &self.file
     }
 
-    /// Of the field, or else of the nearest thing above it that is written down.
+    /// The place of the field, or else of the nearest thing above it that is written down.
     pub fn place(&self, path: &FieldPath) -> Place {
         let at = self.fixed_position.or_else(|| self.located.position(path));
         Place { file: self.file.clone(), at: at.unwrap_or(Position::START) }
@@ -70,7 +70,7 @@ fn add_chunk(
     file: &FileName,
     chunk: Chunk<'_>,
     fixed_position: Option<Position>,
-    documents: &mut Vec<Arc<Written>>,
+    documents: &mut Vec<Arc<SourceDocument>>,
 ) -> Result<(), SyntaxError> {
     for document in chunk.parse() {
         let document = document?;
@@ -80,7 +80,7 @@ fn add_chunk(
             let duplicate_keys = document.duplicate_keys.iter().filter_map(below).collect();
             let mut located = Located::within(&text, base, value.to_static());
             located.duplicate_keys = duplicate_keys;
-            documents.push(Arc::new(Written { located, file: file.clone(), fixed_position }));
+            documents.push(Arc::new(SourceDocument { located, file: file.clone(), fixed_position }));
         };
         match document.value.get("items").as_list().filter(|_| document.value.get("kind").text().ends_with("List")) {
             Some(items) => {

@@ -13,22 +13,22 @@ use crate::repository::Address;
 
 /// Where in the repository an object stands.
 #[derive(Clone, Default)]
-pub struct Viewpoint {
+pub struct Lineage {
     /// The numbers of the jobs that lead to it, the entry's first. Empty for an object that is taken as it is written.
     pub jobs: Vec<usize>,
-    /// Of its entry, or else of its file.
+    /// The path of its entry, or else of its file.
     pub path: PathBuf,
 }
 
-struct KnownObject {
+struct IndexedObject {
     value: Value<'static>,
     namespace: String,
-    viewpoint: Viewpoint,
+    lineage: Lineage,
     secrets: Arc<[String]>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Found<'k> {
+pub struct Resolved<'k> {
     pub value: &'k Value<'static>,
     /// Whether it was rendered from the same entry as the object that asks, so that it surely is the one meant.
     pub is_same_cluster: bool,
@@ -36,14 +36,14 @@ pub struct Found<'k> {
 }
 
 #[derive(Default)]
-pub struct Known {
+pub struct ReferenceIndex {
     /// By kind and name.
-    objects: HashMap<(String, String), Vec<KnownObject>>,
+    objects: HashMap<(String, String), Vec<IndexedObject>>,
     /// The Git repositories that sources and Applications name. `None` stands for that of Flux's bootstrap.
     repositories: HashSet<Option<Address>>,
 }
 
-impl Known {
+impl ReferenceIndex {
     pub fn is_wanted(kind: TypeName<'_>) -> bool {
         matches!(
             (kind.group, kind.name),
@@ -51,10 +51,10 @@ impl Known {
         )
     }
 
-    pub fn add(&mut self, object: &Value<'_>, default_namespace: &str, viewpoint: &Viewpoint, secrets: &Arc<[String]>) {
+    pub fn add(&mut self, object: &Value<'_>, default_namespace: &str, lineage: &Lineage, secrets: &Arc<[String]>) {
         self.note_repositories(object);
         let kind = TypeName::of(object);
-        if !Known::is_wanted(kind) || kind.name == "ExternalArtifact" {
+        if !ReferenceIndex::is_wanted(kind) || kind.name == "ExternalArtifact" {
             return;
         }
         // A generator is looked up as each of the artifacts that it makes.
@@ -64,10 +64,10 @@ impl Known {
             .iter()
             .map(|artifact| ("ExternalArtifact", artifact.get("name").text()));
         for (kind, name) in artifacts.chain([(kind.name, object.at(&["metadata", "name"]).text())]) {
-            self.objects.entry((kind.to_owned(), name.to_owned())).or_default().push(KnownObject {
+            self.objects.entry((kind.to_owned(), name.to_owned())).or_default().push(IndexedObject {
                 value: object.to_static(),
                 namespace: object.at(&["metadata", "namespace"]).as_str().unwrap_or(default_namespace).to_owned(),
-                viewpoint: viewpoint.clone(),
+                lineage: lineage.clone(),
                 secrets: secrets.clone(),
             });
         }
@@ -103,14 +103,14 @@ impl Known {
         self.repositories.is_empty()
     }
 
-    /// `None` also if the nearest are twins that disagree. A namespace that is not written matches any.
-    pub fn find(&self, kind: &str, namespace: &str, name: &str, from: &Viewpoint) -> Option<Found<'_>> {
+    /// `None` also if several are equally near and disagree. A namespace that is not written matches any.
+    pub fn find(&self, kind: &str, namespace: &str, name: &str, from: &Lineage) -> Option<Resolved<'_>> {
         let all = self.objects.get(&(kind.to_owned(), name.to_owned()))?;
-        let twins = all
+        let same_named = all
             .iter()
             .filter(|known| known.namespace == namespace || known.namespace.is_empty() || namespace.is_empty());
-        let nearness = |known: &KnownObject| {
-            let Viewpoint { jobs, path } = &known.viewpoint;
+        let nearness = |known: &IndexedObject| {
+            let Lineage { jobs, path } = &known.lineage;
             (
                 shared_length(jobs, &from.jobs),
                 shared_length(path, &from.path),
@@ -118,12 +118,12 @@ impl Known {
                 known.namespace == namespace,
             )
         };
-        let nearest = twins.clone().max_by_key(|known| nearness(known))?;
-        let agrees = |known: &KnownObject| {
+        let nearest = same_named.clone().max_by_key(|known| nearness(known))?;
+        let agrees = |known: &IndexedObject| {
             ["spec", "data", "stringData"].iter().all(|key| known.value.get(key) == nearest.value.get(key))
         };
-        let is_clear = twins.filter(|known| nearness(known) == nearness(nearest)).all(agrees);
-        is_clear.then(|| Found {
+        let is_clear = same_named.filter(|known| nearness(known) == nearness(nearest)).all(agrees);
+        is_clear.then(|| Resolved {
             value: &nearest.value,
             is_same_cluster: nearness(nearest).0 > 0,
             secrets: &nearest.secrets,

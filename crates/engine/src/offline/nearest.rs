@@ -3,13 +3,13 @@
 use porteiro_core::value::Value;
 use porteiro_core::{Context, Known, ObjectSet};
 
-pub struct Viewpoint<'v> {
-    /// Twins among them are in the order of their places.
+pub struct NearestContext<'v> {
+    /// Objects of one name are in the order of their places.
     pub known: &'v Known,
     pub place: &'v str,
 }
 
-impl Context for Viewpoint<'_> {
+impl Context for NearestContext<'_> {
     fn objects(&self, group: &str, kind: &str) -> Option<&ObjectSet> {
         self.known.objects(group, kind)
     }

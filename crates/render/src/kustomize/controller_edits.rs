@@ -3,7 +3,7 @@
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_input::trace::{Edit, Origin, Place, Trail};
 
-pub struct Overlay {
+pub struct ControllerEdits {
     /// In the keys of a kustomization.
     settings: Value<'static>,
     /// The key `patch` of each of its patches.
@@ -12,9 +12,9 @@ pub struct Overlay {
     declaration: (Trail, FieldPath),
 }
 
-impl Overlay {
+impl ControllerEdits {
     /// With the `patches` that are at `path` of `deployer`.
-    pub fn with_patches(deployer: &Value<'_>, trail: &Trail, path: FieldPath) -> Overlay {
+    pub fn with_patches(deployer: &Value<'_>, trail: &Trail, path: FieldPath) -> ControllerEdits {
         let mut patches = Vec::new();
         let mut patch_places = Vec::new();
         for (at, entry) in path.select(deployer).get("patches").items().iter().enumerate() {
@@ -23,7 +23,7 @@ impl Overlay {
             patch_places
                 .push(trail.trace(deployer, &path.clone().field("patches").index(at).field("patch"), &[]).place);
         }
-        Overlay {
+        ControllerEdits {
             settings: Value::from([("patches", patches.into())]),
             patch_places,
             declaration: (trail.clone(), path),
@@ -41,7 +41,7 @@ impl Overlay {
         for (key, setting) in self.settings.entries() {
             match (kustomization.get_mut(key), setting) {
                 (Some(Value::List(images)), Value::List(added)) if key == "images" => {
-                    added.iter().for_each(|image| merge_image(images, image))
+                    added.iter().for_each(|image| set_image(images, image))
                 }
                 (Some(Value::List(own)), Value::List(added)) => own.extend(added.iter().cloned()),
                 (Some(own @ Value::Map(_)), Value::Map(added)) => {
@@ -60,14 +60,10 @@ impl Overlay {
     }
 }
 
-/// An entry for the same image is changed, and its tag and digest go together.
-fn merge_image(images: &mut Vec<Value<'static>>, added: &Value<'static>) {
-    let Some(own) = images.iter_mut().find(|own| own.get("name") == added.get("name")) else {
-        return images.push(added.clone());
-    };
-    if !added.get("newTag").is_null() || !added.get("digest").is_null() {
-        own.remove("newTag");
-        own.remove("digest");
+/// An entry for the same image is replaced whole.
+fn set_image(images: &mut Vec<Value<'static>>, added: &Value<'static>) {
+    match images.iter_mut().find(|own| own.get("name") == added.get("name")) {
+        Some(own) => *own = added.clone(),
+        None => images.push(added.clone()),
     }
-    added.entries().for_each(|(key, value)| own.set(key.to_owned(), value.clone()));
 }

@@ -1,28 +1,28 @@
 //! The user's files: what a report calls them, and their documents, which many builds share.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
-use porteiro_input::trace::{FileName, Template, Written};
+use porteiro_input::trace::{FileName, SourceDocument, Template};
 use porteiro_input::{ReadError, relative_path};
 
 use crate::Inputs;
+use crate::memo::Memo;
 
-pub type Documents = Arc<[Arc<Written>]>;
+pub type Documents = Arc<[Arc<SourceDocument>]>;
 
-pub struct Files {
-    /// Each path that the user named, after its canonical form.
+pub struct FileCache {
+    /// The paths that the user named, as (canonical, as given).
     named: Vec<(PathBuf, PathBuf)>,
     working_folder: PathBuf,
     documents: Memo<PathBuf, Result<Documents, ReadError>>,
     templates: Memo<PathBuf, Option<Arc<Template>>>,
 }
 
-impl Files {
-    pub fn new(inputs: Inputs<'_>) -> Files {
+impl FileCache {
+    pub fn new(inputs: Inputs<'_>) -> FileCache {
         let named = inputs.named.iter().filter_map(|path| Some((path.canonicalize().ok()?, path.clone())));
-        Files {
+        FileCache {
             named: named.collect(),
             working_folder: Path::new(".").canonicalize().unwrap_or_default(),
             documents: Memo::default(),
@@ -42,26 +42,10 @@ impl Files {
     }
 
     pub fn documents(&self, file: &FileName) -> Result<Documents, ReadError> {
-        self.documents.get(file.path.clone(), || Written::read(file).map(Documents::from))
+        self.documents.get(file.path.clone(), || SourceDocument::read(file).map(Documents::from))
     }
 
     pub fn template(&self, file: &FileName) -> Option<Arc<Template>> {
         self.templates.get(file.path.clone(), || Some(Arc::new(Template::new(file.clone(), file.read().ok()?))))
-    }
-}
-
-/// Results that threads share. Each is worked out once, while those who want another one go on.
-pub struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Memo(Mutex::default())
-    }
-}
-
-impl<K: Eq + std::hash::Hash, V: Clone> Memo<K, V> {
-    pub fn get(&self, key: K, make: impl FnOnce() -> V) -> V {
-        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        slot.get_or_init(make).clone()
     }
 }
