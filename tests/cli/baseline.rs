@@ -67,6 +67,14 @@ fn version_1_opens_and_anything_else_is_an_error() {
 }
 
 #[test]
+fn its_folder_is_created() {
+    let folder = folder(&[("a.yaml", MISSPELT)]);
+    run_in(folder.path(), "check --baseline new/known.json a.yaml", "").exits(0).says("recorded");
+    run_in(folder.path(), "check --baseline new/known.json a.yaml", "").exits(0).says("in the baseline");
+    assert!(fs::read_to_string(folder.path().join("new/known.json")).unwrap().contains("../a.yaml"));
+}
+
+#[test]
 fn it_is_not_written_through_a_link() {
     let (outside, folder) = (folder(&[]), folder(&[("a.yaml", MISSPELT)]));
     std::os::unix::fs::symlink(outside.path().join("target"), folder.path().join("known.json")).unwrap();

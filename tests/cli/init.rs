@@ -58,3 +58,21 @@ fn an_object_with_a_misspelt_name_is_not_taken_for_a_tools_file() {
     let folder = folder(&[("apps/a.yaml", &WIDGET.replace("name", "nmae"))]);
     run_in(folder.path(), "init", "").exits(0).says("0 paths excluded");
 }
+
+#[test]
+fn a_kind_with_crds_in_the_repository_gets_the_fullest_and_is_accepted_without_them() {
+    let crd = |fields: &str| {
+        format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: widgets.example.com}}, \
+             spec: {{group: example.com, scope: Cluster, names: {{kind: Widget, plural: widgets}}, versions: [{{name: v1, \
+             served: true, storage: true, schema: {{openAPIV3Schema: {{type: object, properties: {{{fields}}}}}}}}}]}}}}"
+        )
+    };
+    let (new, old) = (crd("size: {type: integer}"), crd(""));
+    let folder =
+        folder(&[("a.yaml", &WIDGET.replace("}}", "}, size: 1}")), ("crd.yaml", &new), ("releases/old.yaml", &old)]);
+    run_in(folder.path(), "init", "").exits(0);
+    run_in(folder.path(), "check .", "").exits(0).says("3 objects: 0 denied, 0 warned;");
+    run_in(folder.path(), "check a.yaml", "").exits(0).says("1 not checked");
+    run_in(folder.path(), "check a.yaml releases", "").exits(1);
+}

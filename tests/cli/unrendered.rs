@@ -24,7 +24,8 @@ fn an_unused_patch_is_skipped_unless_it_could_be_applied() {
         assert_eq!(findings(".", &[kustomization, (name, PATCH)]), NONE);
         assert_ne!(findings("--pod-security baseline .", &[kustomization, (name, POD)]), NONE);
     }
-    assert_ne!(findings(".", &[kustomization, ("app/web.yaml", PATCH)]), NONE);
+    assert_eq!(findings(".", &[kustomization, ("app/override.yaml", PATCH)]), NONE);
+    assert_ne!(findings(".", &[kustomization, ("app/dispatcher.yaml", &POD.replace(", image: a", ""))]), NONE);
 }
 
 #[test]
@@ -101,4 +102,14 @@ fn a_patch_that_selects_other_objects_withdraws_nothing() {
             [("app/a.yaml", POD), ("app/kustomization.yaml", kustomization), ("prod/kustomization.yaml", &overlay)];
         assert_eq!(findings("--pod-security baseline .", &files).is_empty(), is_selected, "{target}");
     }
+}
+
+#[test]
+fn a_patch_with_a_target_needs_no_api_version() {
+    let kustomization = ("kustomization.yaml", "patches: [{path: a.yaml, target: {kind: Deployment}}]");
+    run(
+        "check .",
+        &[kustomization, ("a.yaml", "{kind: Deployment, metadata: {name: any}, spec: {}}"), ("b.yaml", CONFIG_MAP)],
+    )
+    .exits(0);
 }

@@ -56,6 +56,8 @@ pub struct BuildRecord {
     pub has_missing_inputs: bool,
     /// The source also has files of other repositories, so a missing one proves nothing.
     pub may_lack_files: bool,
+    /// Where the program says that its input is wrong.
+    pub broken_at: Option<Place>,
     /// Values from Secrets, which may have gone into any object.
     pub secret_values: Vec<String>,
     /// Further texts that a program's message must not repeat.
@@ -95,10 +97,23 @@ impl Job {
                         .iter()
                         .any(|words| message.starts_with(words) || message.contains(&format!(": {words}")))
                 {
-                    Gap { detail: Some(says), ..Gap::new(self.place.clone(), "Build", subject, FAILS_WITHOUT_THE_REST) }
-                        .into()
+                    Gap {
+                        detail: Some(says),
+                        ..Gap::new(
+                            self.place.clone(),
+                            "Build",
+                            subject.split(',').next().unwrap_or(subject),
+                            FAILS_WITHOUT_THE_REST,
+                        )
+                    }
+                    .into()
                 } else {
-                    self.place.error(format!("{subject} does not build; {says}")).into()
+                    self.record
+                        .broken_at
+                        .as_ref()
+                        .unwrap_or(&self.place)
+                        .error(format!("{subject} does not build; {says}"))
+                        .into()
                 }
             }
             Failure::Stopped(cause) => self.place.error(format!("{subject} is not built: {cause}")).into(),

@@ -63,6 +63,8 @@ pub struct Inputs<'i> {
     pub named: &'i [PathBuf],
     /// The files at and below them.
     pub sources: &'i [Source],
+    /// If a file was named by itself, the other files of its repository. Any of them may deploy it.
+    pub surroundings: &'i [Source],
     pub kustomizations: &'i Kustomizations,
     /// Objects that exist already, such as the ConfigMaps that hold a cluster's variables.
     pub context: &'i [Located],

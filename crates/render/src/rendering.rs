@@ -18,6 +18,8 @@ pub struct Rendering {
     pub excluded_files: HashSet<PathBuf>,
     /// The folders with no kustomization, of which Flux applies every YAML file.
     pub scanned_folders: HashSet<PathBuf>,
+    /// The charts that nothing deploys, and that ask for values which their defaults lack.
+    pub charts_without_values: Vec<PathBuf>,
     pub gaps: Vec<Gap>,
     /// The Flux Kustomizations whose source porteiro does not have. It may have been made of this repository's files.
     pub unfollowed_kustomizations: Vec<Value<'static>>,
@@ -33,6 +35,8 @@ pub struct Build {
     pub namespace: Option<String>,
     /// Flux's kustomize-controller has no default namespace.
     pub is_applied_by_flux: bool,
+    /// Flux applies it with no `postBuild` variables, so a `${NAME}` reaches the cluster as it is.
+    pub keeps_variables: bool,
     pub completeness: Completeness,
     pub objects: Vec<Rendered>,
 }
@@ -44,9 +48,18 @@ pub struct Route {
     pub entry: FileName,
     /// The objects that lead on from there, such as `HelmRelease shop/web`.
     pub deployers: Vec<String>,
+    /// Where the last of them is defined, if it gives values to a chart. Findings point at the chart's templates.
+    pub values_at: Option<Place>,
 }
 
 impl Route {
+    /// `HelmRelease shop/web (apps/web.yaml:3)`.
+    pub fn last_step(&self) -> Option<String> {
+        let place = self.values_at.as_ref().filter(|place| place.file != self.entry);
+        let place = place.map(|Place { file, at }| format!(" ({}:{})", file.shown, at.line));
+        Some(format!("{}{}", self.deployers.last()?, place.unwrap_or_default()))
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.entry.shown).chain(&self.deployers)
     }
@@ -55,7 +68,7 @@ impl Route {
 /// `./overlays/prod`, or `HelmRelease shop/web from ./clusters/prod`.
 impl fmt::Display for Route {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.deployers.last() {
+        match self.last_step() {
             Some(last) => write!(out, "{last} from {}", self.entry.shown),
             None => out.write_str(&self.entry.shown),
         }

@@ -14,6 +14,8 @@ use crate::cli::catalog::SCHEMA_FOLDER;
 pub struct Draft<'d> {
     /// From the configuration's folder.
     pub excluded: BTreeSet<&'d Path>,
+    /// The charts that do not build with their default values, from the same folder.
+    pub charts_without_values: Vec<&'d Path>,
     /// Each with the file that turns it on.
     pub gates: Vec<(Gate, PathBuf)>,
     pub accepted: &'d BTreeSet<Kind>,
@@ -24,17 +26,24 @@ pub struct Draft<'d> {
 
 impl fmt::Display for Draft<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "# porteiro's configuration. `check`, `mutate` and `test` find it in this folder and below it.")?;
+        writeln!(out, "# porteiro's configuration. Commands that run in this folder, or below it, find it.")?;
         writeln!(out, "version: 1\n")?;
         writeln!(out, "check:")?;
         writeln!(out, "  # Judge what Kustomize and Helm produce, and follow Flux's and Argo CD's objects.")?;
         writeln!(out, "  render: true")?;
-        if !self.excluded.is_empty() {
+        if !self.excluded.is_empty() || !self.charts_without_values.is_empty() {
             writeln!(out, "  # These hold nothing that is deployed. Patterns are written as in .gitignore.")?;
             writeln!(out, "  exclude:")?;
-            for path in &self.excluded {
-                writeln!(out, "    - {}", scalar(&exact_pattern(path)))?;
-            }
+        }
+        for path in &self.excluded {
+            writeln!(out, "    - {}", scalar(&exact_pattern(path)))?;
+        }
+        for path in &self.charts_without_values {
+            writeln!(
+                out,
+                "    - {}  # NOT CHECKED: this chart needs values that no release here gives",
+                scalar(&exact_pattern(path))
+            )?;
         }
         if !self.gates.is_empty() {
             writeln!(out, "\nfeatureGates:")?;

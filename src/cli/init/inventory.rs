@@ -21,13 +21,14 @@ pub struct Inventory {
     pub objects: usize,
     /// The kinds in use that no CRD of the repository defines.
     pub kinds: BTreeSet<Kind>,
-    /// Those of them that the embedded catalog does not accept.
+    /// The kinds in use that the embedded catalog does not accept.
     pub unlisted: BTreeSet<Kind>,
     /// The kinds that look like a mistake, each with its first place.
     pub doubtful: BTreeMap<Kind, String>,
     /// The feature gates without which an object is denied.
     pub needed_gates: BTreeSet<Gate>,
     pub errors: Vec<ReadError>,
+    embedded: Catalog,
     /// The canonical paths of the files that hold manifests.
     manifests: HashSet<PathBuf>,
     /// The canonical paths of the files with an `apiVersion` and a `kind` that are for some other tool.
@@ -36,7 +37,11 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn of(run: &Run) -> Inventory {
-        let mut inventory = Inventory { manifests: run.files().rendered().cloned().collect(), ..Inventory::default() };
+        let mut inventory = Inventory {
+            manifests: run.files().rendered().cloned().collect(),
+            embedded: Catalog::embedded(),
+            ..Inventory::default()
+        };
         let Ok(()) = run.check(None, |event| {
             match event {
                 Event::Item(object) => inventory.add(&run.rules().catalog, &object),
@@ -82,6 +87,9 @@ impl Inventory {
             self.kinds.insert(kind);
         } else if known.is_some_and(|known| !known.is_from_user()) {
             self.kinds.insert(kind);
+        } else if known.is_some() && !self.embedded.by_kind(type_name).is_some_and(|known| known.accepted) {
+            // A run on some of the files may not have the CRD.
+            self.unlisted.insert(kind);
         }
     }
 
@@ -107,7 +115,9 @@ impl Inventory {
 
 /// For a file whose object has no name, which could also be a typo.
 fn may_be_manifest(file: &str) -> bool {
-    std::fs::read_to_string(file).map_or(true, |text| text.contains("metadata") || text.contains("spec"))
+    std::fs::read_to_string(file).map_or(true, |text| {
+        ["metadata", "spec"].iter().any(|key| text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\"")))
+    })
 }
 
 /// Whether some cluster could serve the kind, and it is not a typo for another one of its group.

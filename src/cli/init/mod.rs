@@ -69,8 +69,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 
     let of_cluster =
         if args.connection.is_given() { schemas_of_cluster(&args.connection, &mut inventory)? } else { Vec::new() };
+    let charts = run.files().charts_without_values().iter().filter_map(|chart| chart.strip_prefix(&root).ok());
     let draft = Draft {
         excluded: inventory.non_manifests(&root, &run).into_iter().chain(archive).collect(),
+        charts_without_values: charts.filter(|path| !path.as_os_str().is_empty()).collect(),
         gates: gates::turned_on(&root, &inventory.needed_gates),
         accepted: &inventory.unlisted,
         catalog_file: (!of_cluster.is_empty()).then_some(CATALOG_FILE),
@@ -89,7 +91,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         config_file.display(),
         counted(inventory.objects, "object"),
         counted(more_kinds, "more kind"),
-        counted(draft.excluded.len(), "path"),
+        counted(draft.excluded.len() + draft.charts_without_values.len(), "path"),
         if folder == "." { "here" } else { "in that folder" },
     ))
 }

@@ -60,3 +60,22 @@ fn a_missing_path_is_a_finding_only_in_this_repository() {
         assert_eq!((report.places().len(), report.gaps().len()), (0, 1));
     }
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn each_level_of_an_app_of_apps_is_built_only_with_the_values_from_above() {
+    let passing_down =
+        |path: &str| application(json!({"path": path, "helm": {"values": "replicas: {{ .Values.replicas }}"}}));
+    let sandbox = repository(&CHART);
+    for (name, replicas, path) in [("top", 2, "middle"), ("middle", -1, "charts/web")] {
+        sandbox.write(&format!("{name}/Chart.yaml"), &format!("{{apiVersion: v2, name: {name}, version: 1.0.0}}"));
+        sandbox.write(&format!("{name}/values.yaml"), &format!("replicas: {replicas}"));
+        sandbox.write(&format!("{name}/templates/app.yaml"), &passing_down(path).replace("store", name));
+    }
+    sandbox.write("charts/web/values.yaml", "{replicas: -1, image: a}");
+    assert_eq!(Report::of(&sandbox, "", 0).objects("Deployment"), ["shop/middle"]);
+    sandbox.run("check --render charts/web/templates/deployment.yaml").exits(0);
+    sandbox.write("top/values.yaml", "replicas: -2");
+    let denied = sandbox.run("check --render top/values.yaml").exits(1).stdout;
+    assert!(denied.contains("via Application argocd/middle (middle/templates/app.yaml:1) from top"), "{denied}");
+}

@@ -1,6 +1,6 @@
 //! Charts of the repository.
 
-use super::{CHART, NONE, Report, check, repository};
+use super::{CHART, CONFIG_MAP, NONE, Report, check, repository};
 use crate::process::assert_has;
 
 const CRD: &str = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, \
@@ -11,7 +11,7 @@ const CRD: &str = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDef
 #[ignore = "needs helm"]
 fn a_finding_points_at_the_line_of_the_template() {
     let sandbox = repository(&CHART);
-    assert_eq!(Report::of(&sandbox, "", 0).objects("Deployment"), ["/release-name"]);
+    assert_eq!(Report::of(&sandbox, "", 0).objects("Deployment"), ["/web"]);
     sandbox.write("charts/web/values.yaml", "{replicas: -1, image: a}");
     assert_eq!(Report::of(&sandbox, "", 1).places(), ["./charts/web/templates/deployment.yaml:6 apiserver/invalid"]);
 }
@@ -53,7 +53,17 @@ fn a_kustomizations_chart_is_rendered_and_then_patched() {
 fn a_failed_chart_is_an_error_in_helms_words() {
     let sandbox = repository(&CHART);
     sandbox.write("charts/web/templates/more.yaml", "{{ required \"name a host\" .Values.host }}");
-    assert_has(&check(&sandbox, "").exits(2).stderr, "name a host");
+    let failed = check(&sandbox, "").exits(2).stderr;
+    assert_has(
+        &failed,
+        "./charts/web/templates/more.yaml:1:1: the chart ./charts/web, with only its default values, does not build",
+    );
+    assert_has(&failed, "name a host");
+
+    sandbox.write("a.yaml", CONFIG_MAP);
+    sandbox.run("init").exits(0);
+    assert_has(&sandbox.read(".porteiro.yaml"), "- /charts/web  # NOT CHECKED");
+    check(&sandbox, "").exits(0);
 }
 
 #[test]

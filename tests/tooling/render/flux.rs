@@ -88,7 +88,7 @@ fn a_path_that_leads_nowhere_and_an_object_with_no_namespace_are_reported() {
     assert_eq!(report(json!({"path": "./apps"}), 1).places(), ["./apps/a.yaml:3 flux/no-namespace"]);
     let misspelt = report(json!({"path": "./aps"}), 1);
     assert_eq!(misspelt.places(), ["./cluster.yaml:2 flux/path"]);
-    assert_has(&misspelt.0.to_string(), r#"did you mean \"apps\"?"#);
+    assert_has(&misspelt.0.to_string(), r#"did you mean \"./apps\"?"#);
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn a_bootstrapped_cluster_that_deploys_itself_is_judged_once() {
     sandbox.run("init").exits(0);
     assert_has(&sandbox.run("check .").exits(0).stdout, "4 objects: 0 denied, 0 warned");
 
-    // The first build, in which this was seen, is dropped for the one that Flux's own Kustomization makes.
+    // With a kustomization the folder is built twice, by itself and as Flux builds it. The warning must survive that.
     sandbox.write("cluster/kustomization.yaml", "resources: [flux-system, apps.yaml]");
     sandbox.write("cluster/apps.yaml", &kustomization("apps", json!({"path": "./nowhere"})));
     assert_eq!(Report::of(&sandbox, "", 0).places(), ["./cluster/apps.yaml:2 flux/path"]);
@@ -237,4 +237,31 @@ fn the_patches_of_a_kustomization_that_is_not_followed_reach_only_its_path() {
         sandbox.write(&format!("{folder}/a.yaml"), &CONFIG_MAP.replace("small", "1"));
     }
     assert_eq!(Report::of(&sandbox, "", 1).places(), ["./other/a.yaml:6 schema/type"]);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_file_that_is_named_alone_is_judged_as_flux_deploys_it() {
+    let patch = json!({"target": {"kind": "ConfigMap"}, "patch": r#"[{"op": "add", "path": "/data/size", "value": "${SIZE}"}]"#});
+    let with_size = |size: &str| {
+        let spec = json!({"path": "./apps", "targetNamespace": "shop", "patches": [patch], "postBuild": {"substitute": {"SIZE": size}}});
+        let cluster = kustomization("apps", spec) + &kustomization("other", json!({"path": "./other"}));
+        let faulty = CONFIG_MAP.replace("small", "1");
+        repository(&[("cluster.yaml", &cluster), ("apps/a.yaml", &faulty), ("other/a.yaml", &faulty)])
+    };
+    assert_has(&with_size("large").run("check --render apps/a.yaml").exits(0).stdout, "1 object: 0 denied, 0 warned");
+    assert_has(&with_size("2").run("check --render apps/a.yaml").exits(1).stdout, "once Flux fills in ${SIZE}");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_variable_with_no_post_build_is_reported_where_it_cannot_stay() {
+    let text = CONFIG_MAP.replace("small", "${FOR_THE_SHELL}") + "immutable: ${FROZEN}\n";
+    let report = |spec: Value| {
+        Report::of(&repository(&[("cluster.yaml", &kustomization("apps", spec)), ("apps/a.yaml", &text)]), "", 0)
+    };
+    let mut spec = json!({"path": "./apps", "targetNamespace": "shop"});
+    assert_eq!(report(spec.clone()).places(), ["./apps/a.yaml:7 flux/unset-variable"]);
+    spec["postBuild"] = json!({"substituteFrom": [{"kind": "ConfigMap", "name": "elsewhere"}]});
+    assert_eq!(report(spec).places(), NONE);
 }

@@ -43,7 +43,7 @@ fn a_program_that_never_ends_or_never_stops_printing_is_stopped() {
         sandbox.write("helm", &format!("#!/bin/sh\nexec {script}\n"));
         fs::set_permissions(sandbox.path("helm"), Permissions::from_mode(0o755)).unwrap();
         let stopped = check(&sandbox, &format!("--helm ./helm {flags}")).exits(2).stderr;
-        assert_has(&stopped, "./charts/web is not built");
+        assert_has(&stopped, "./charts/web, with only its default values, is not built");
         assert_has(&stopped, cause);
     }
 }

@@ -144,7 +144,8 @@ fn a_failed_build_is_an_error_in_kustomizes_words_and_the_rest_is_judged() {
         ("prod/kustomization.yaml", "{resources: [../base], namespace: shop}"),
     ]);
     let report = Report::of(&sandbox, "", 2);
-    assert_has(&report.0["errors"].to_string(), "./broken does not build; kustomize says: in ./middle: no ");
+    assert_eq!(report.0["errors"][0]["file"], "./middle/kustomization.yaml");
+    assert_has(&report.0["errors"].to_string(), "./broken does not build; kustomize says: no ");
     assert_eq!(report.objects("Deployment"), ["shop/web"]);
     assert_eq!(report.places(), NONE);
 }

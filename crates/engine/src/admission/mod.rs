@@ -24,4 +24,5 @@ pub use manifest::{Submission, Submitter};
 pub use policies::Policies;
 pub use rule_set::{AttachedSchema, Mutation, RuleSet, builtin_rules};
 pub use secrets::mask_copied;
+pub(crate) use unknown::UNKNOWN_VALUE;
 pub use verdict::Verdict;

@@ -52,10 +52,10 @@ pub fn builtin_rules() -> impl Iterator<Item = &'static Rule> {
         schema::RULES,
         manifest::RULES,
         unknown::RULES,
+        crate::offline::RULES,
         apiserver::RULES,
         schema::rules::RULES,
         limits::RULES,
-        crate::offline::RULES,
     ];
     lists.into_iter().flatten().copied().chain(pod_security::rules()).chain(porteiro_packs::rules())
 }

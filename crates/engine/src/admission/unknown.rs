@@ -6,7 +6,7 @@ use porteiro_kubernetes::schema;
 
 pub const RULES: &[&Rule] = &[&UNKNOWN_VALUE];
 
-const UNKNOWN_VALUE: Rule = Rule {
+pub const UNKNOWN_VALUE: Rule = Rule {
     id: "schema/unknown-value",
     severity: Severity::Audit,
     traits: schema::TRAITS,

@@ -1,9 +1,10 @@
 //! The files to judge, and what Kustomize and Helm make of them.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use porteiro_input::kustomize::is_kustomization;
-use porteiro_input::{Discovery, Kustomizations, Located, ReadError, Source};
+use porteiro_input::{Discovery, Input, Kustomizations, Located, ReadError, Source, git, relative_path};
 use porteiro_render::{Build, Gap, Inputs, Rendering, Settings, chart_of, is_chart_file};
 
 use crate::report::NotRendered;
@@ -31,8 +32,10 @@ impl Files {
         progress: &(dyn Fn(usize, usize) + Sync),
     ) {
         let is_excluded = |shown: &Path, real: &Path| discovery.excludes(shown, real);
+        let surroundings = self.surroundings(named, discovery);
         let inputs = Inputs {
             named,
+            surroundings: &surroundings,
             sources: &self.sources,
             kustomizations: &self.kustomizations,
             context,
@@ -45,6 +48,24 @@ impl Files {
             source.is_named = !is_kustomization(&source.real_path) && chart_of(&source.real_path).is_none();
         }
         self.rendering = Some(rendering);
+    }
+
+    /// The other files of the Git repositories in which a file was named by itself, as pre-commit names them.
+    fn surroundings(&self, named: &[PathBuf], discovery: &Discovery) -> Vec<Source> {
+        let files: Vec<PathBuf> =
+            named.iter().filter(|path| path.is_file()).filter_map(|file| file.canonicalize().ok()).collect();
+        let roots: BTreeSet<&Path> = files.iter().filter_map(|file| git::root_of(file)).collect();
+        let working_folder = Path::new(".").canonicalize().unwrap_or_default();
+        let roots: Vec<Input> =
+            roots.into_iter().map(|root| Input::path(relative_path(&working_folder, root))).collect();
+        let own: HashSet<&PathBuf> = self.sources.iter().map(|source| &source.real_path).collect();
+        let (all, _not_asked_for) = discovery.find(&roots);
+        all.into_iter().filter(|source| !own.contains(&source.real_path)).collect()
+    }
+
+    /// The charts that nothing deploys, and that do not build with their default values.
+    pub fn charts_without_values(&self) -> &[PathBuf] {
+        self.rendering.as_ref().map_or(&[], |rendering| &rendering.charts_without_values)
     }
 
     /// The files that no build stands in for.

@@ -19,6 +19,8 @@ const MAX_NESTING: usize = 3;
 pub struct FluxPatches {
     /// Each with its Kustomization's `path`.
     patches: Vec<(PathBuf, Edit)>,
+    /// Whether one of them may give another Kustomization its variables.
+    pub may_add_variables: bool,
 }
 
 impl FluxPatches {
@@ -45,6 +47,7 @@ impl FluxPatches {
     fn add(&mut self, spec: &Value<'_>, path: &Path, levels: usize) {
         for entry in spec.get("patches").items().iter().filter(|_| levels > 0) {
             let text = entry.get("patch").text();
+            self.may_add_variables |= text.contains("postBuild");
             let patch = Patch::inline(FileName::default().start(), text, entry.get("target"));
             self.patches.push((path.to_owned(), Edit::Patch(patch)));
             for patch in parse_yaml(text).unwrap_or_default() {

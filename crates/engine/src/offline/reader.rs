@@ -12,6 +12,7 @@ const BATCH_FILES: usize = 512;
 
 const LOCAL_CONFIG: &str = "it is marked local-config, so Kustomize or kpt never sends it to a cluster";
 const UNUSED_PATCH: &str = "it is no valid object, and looks like a patch that no kustomization uses";
+const UNTYPED_PATCH: &str = "it is a patch with no apiVersion or kind; use --render to check what it changes";
 const GENERATOR_INPUT: &str = "a kustomization makes a ConfigMap or a Secret of its text";
 
 /// What decides whether a manifest never reaches a cluster, and so is skipped.
@@ -164,6 +165,9 @@ fn read_document<T: Send>(
         Content::NotManifest(_) | Content::Broken(..) if template.is_some() => {
             return vec![Outcome::NotManifest(start, TEMPLATE)];
         }
+        Content::Broken(..) if screen.kustomizations.is_patch(source) => {
+            return vec![Outcome::NotManifest(start, UNTYPED_PATCH)];
+        }
         Content::NotManifest(cause) => return vec![Outcome::NotManifest(start, cause)],
         Content::Broken(path, cause) => {
             return vec![Outcome::Error(ReadError {
@@ -179,7 +183,9 @@ fn read_document<T: Send>(
             if screen.kustomizations.drops(source, &item.value) {
                 return Outcome::NotManifest(start, LOCAL_CONFIG);
             }
-            if !source.is_named && screen.kustomizations.may_be_unused_patch(source) && (screen.is_refused)(&item.value)
+            if !source.is_named
+                && screen.kustomizations.may_be_unused_patch(source, &item.value)
+                && (screen.is_refused)(&item.value)
             {
                 return Outcome::NotManifest(start, UNUSED_PATCH);
             }

@@ -15,7 +15,7 @@ use super::duplicates::Definition;
 use super::flux_patches::PATCHED_BY_FLUX;
 use super::nearest::NearestContext;
 use super::{Judged, Run, passed_policies, rules, uncertain};
-use crate::admission::{Submission, Verdict, mask_copied};
+use crate::admission::{Submission, UNKNOWN_VALUE, Verdict, mask_copied};
 use crate::objects::{Content, classify};
 use crate::report::{Identity, ObjectReport, Placed};
 
@@ -101,10 +101,26 @@ impl Run {
             explain_variable(finding, &object.retyped);
             uncertain::allow_for_missing_values(finding, &value, build.completeness);
         }
+        if build.keeps_variables && !self.patches_for_files.may_add_variables {
+            self.report_unset_variables(&submission, &value, &mut verdict.findings);
+        }
         let is_checked = resource.is_some_and(Resource::has_schema);
         let report = ObjectReport { is_checked, ..self.report_rendered(build, object, identity, &value, verdict) };
         let is_left_out = self.files.is_excluded(&object.trail.file().path) && report.findings.is_empty();
         (!is_left_out).then_some(Judged { report, definition })
+    }
+
+    /// A check that waited for a variable's value has failed, if Flux never fills it in.
+    fn report_unset_variables(&self, submission: &Submission<'_>, object: &Value<'_>, findings: &mut [Finding]) {
+        let waits =
+            |note: &&mut Finding| note.rule.is(&UNKNOWN_VALUE) && note.path.select(object).text().contains("${");
+        for note in findings.iter_mut().filter(waits).filter(|_| self.rules().packs.is_on(flux::PACK.name)) {
+            let message = "Flux leaves this variable as it is, since its Kustomization has no postBuild; add that, or write the value";
+            let finding = rules::finding(&flux::UNSET_VARIABLE, note.path.clone(), message);
+            if let Some(finding) = self.rules().enforce(submission, object, finding) {
+                *note = finding;
+            }
+        }
     }
 
     pub(super) fn mutate_rendered(

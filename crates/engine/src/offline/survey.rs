@@ -48,6 +48,8 @@ impl Survey {
                 Kept::Object(object) => objects.push(object),
             }
         }
+        // The last CRD of a kind counts. A repository may keep old releases, and fields are added more often than removed.
+        crd_kinds.sort_by_key(Resource::schema_length);
         objects.sort_by(|one, other| one.place.cmp(&other.place));
         Survey { crd_kinds, objects, files }
     }

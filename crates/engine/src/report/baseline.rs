@@ -61,8 +61,7 @@ pub struct Baseline {
 impl Baseline {
     /// A file that does not exist yet is recorded.
     pub fn open(path: &Path, is_updating: bool) -> Result<Baseline, ConfigError> {
-        let folder = path.with_file_name(".").canonicalize();
-        let folder = folder
+        let folder = real_folder(path)
             .map_err(|error| ConfigError(vec![format!("{}: its folder cannot be read: {error}", path.display())]))?;
         let mut recorded = BTreeMap::new();
         if path.exists() {
@@ -168,4 +167,11 @@ impl Baseline {
         write_file(&self.path, &format!("{{\"version\": 1, \"findings\": [\n{}\n]}}\n", lines.join(",\n")))?;
         Ok(total)
     }
+}
+
+/// The canonical path of the file's folder, which need not exist yet.
+fn real_folder(file: &Path) -> io::Result<PathBuf> {
+    let folder = std::path::absolute(file)?.with_file_name("");
+    let existing = folder.ancestors().find(|part| part.exists()).unwrap_or(&folder);
+    Ok(normalize(&existing.canonicalize()?.join(folder.strip_prefix(existing).unwrap_or(&folder))))
 }

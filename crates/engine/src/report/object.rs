@@ -214,7 +214,7 @@ impl ObjectReport {
         let share_entry = named.iter().all(|route| route.entry == first.entry && !route.deployers.is_empty());
         Some(if share_entry {
             let deployers: Vec<String> =
-                named.iter().filter_map(|route| route.deployers.last()).map(|name| cut_name(name)).collect();
+                named.iter().filter_map(|route| route.last_step()).map(|name| cut_name(&name)).collect();
             format!("via {} from {}{more}", deployers.join(", "), cut_name(&first.entry.shown))
         } else {
             let routes: Vec<String> = named.iter().map(|route| cut_name(&route.to_string())).collect();

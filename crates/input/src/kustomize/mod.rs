@@ -99,14 +99,18 @@ impl Kustomizations {
         self.patches.contains(&source.real_path) && !self.includers.contains_key(&source.real_path)
     }
 
-    /// Whether no kustomization names the file, though it is in the folder of one and is called a patch or is in a
-    /// comment there. Kubebuilder, for one, writes patches that stay commented out.
-    pub fn may_be_unused_patch(&self, source: &Source) -> bool {
+    /// Whether no kustomization names the file, though it is in the folder of one and looks like a patch.
+    /// Kubebuilder writes patches that stay commented out, and Makefiles add others.
+    pub fn may_be_unused_patch(&self, source: &Source, object: &Value<'_>) -> bool {
         let file = &source.real_path;
         let nearest = || file.ancestors().find_map(|folder| self.in_folder(folder));
         let Some(kustomization) = (!self.readers.contains_key(file)).then(nearest).flatten() else { return false };
         let name = file.strip_prefix(&kustomization.folder).unwrap_or(file).to_string_lossy();
-        name.to_lowercase().contains("patch") || kustomization.mentions(&name)
+        let is_called_one = name.split(|letter: char| !letter.is_alphabetic()).any(|word| {
+            word.ends_with("Patch") || ["patch", "patches"].iter().any(|patch| word.eq_ignore_ascii_case(patch))
+        });
+        let lacks_selector = object.get("apiVersion").text() == "apps/v1" && object.at(&["spec", "selector"]).is_null();
+        is_called_one || (lacks_selector && !name.contains('/')) || kustomization.mentions(&name)
     }
 
     /// Whether any of them has `vars`, which Kustomize fills in for `$(NAME)` in all that is built with it.

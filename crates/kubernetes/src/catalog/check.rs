@@ -122,7 +122,7 @@ fn explain(
     let versions = accepted_versions(catalog, kind, request);
     let move_to = one_of(versions.iter().map(|known| known.type_name().api_version()));
     let accept = if request.origin.is_file() && !catalog.is_builtin_group(kind.group) {
-        "to accept it, run porteiro init, give its CRD with --crds or its schema with --schemas, or use --unknown-kinds warn".to_owned()
+        "to accept it, list it in catalog.add (as porteiro init does), give its CRD with --crds or its schema with --schemas, or use --unknown-kinds warn".to_owned()
     } else if request.origin.is_file() {
         let entry = shorten(&format!("{{apiVersion: {}, kind: {}}}", kind.api_version(), kind.name), 120);
         format!("to accept it, add {entry} to catalog.add in porteiro's configuration")

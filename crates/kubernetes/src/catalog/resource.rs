@@ -66,6 +66,11 @@ impl Resource {
         self.own_schema().is_some()
     }
 
+    /// The length of a CRD's schema as text. Otherwise 0.
+    pub fn schema_length(&self) -> usize {
+        if let Shape::Custom(json, _) = &self.shape { json.len() } else { 0 }
+    }
+
     /// Why the file that has its schema cannot be read.
     pub fn schema_error(&self) -> Option<&UnreadableSchema> {
         match &self.shape {

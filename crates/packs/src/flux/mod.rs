@@ -44,6 +44,7 @@ const RULES: &[&Rule] = &[
     &HEALTH_CHECKS_IGNORED,
     &PATH,
     &NO_NAMESPACE,
+    &UNSET_VARIABLE,
 ];
 
 const DEPENDENCY_CYCLE: Rule = Rule {
@@ -107,6 +108,15 @@ pub const PATH: Rule = Rule {
     catches: "A Kustomization's `path` with a backslash. With `--render`, also a `path` or a chart that this repository does not have.",
     why: "Flux reports that the path is not found, and applies nothing.",
     fix: "Write the path from the repository's root, with forward slashes.",
+};
+
+pub const UNSET_VARIABLE: Rule = Rule {
+    id: "flux/unset-variable",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "With `--render`, a `${VARIABLE}` that is not valid as it is, under a Flux Kustomization with no `postBuild`.",
+    why: "Flux fills in no variable there, so the API server gets that text and refuses it.",
+    fix: "Give the Kustomization `postBuild.substitute` or `postBuild.substituteFrom`.",
 };
 
 pub const NO_NAMESPACE: Rule = Rule {

@@ -17,6 +17,8 @@ const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute";
 pub struct PostBuild {
     /// `None` if Flux substitutes nothing.
     variables: Option<Variables>,
+    /// The Kustomization has no `postBuild`. Variables may also be missing because their source is not known.
+    has_no_settings: bool,
     /// With `labels` and `annotations`.
     metadata: Value<'static>,
 }
@@ -39,7 +41,15 @@ impl PostBuild {
             labels.set("kustomize.toolkit.fluxcd.io/name", deployer.name().to_owned());
             labels.set("kustomize.toolkit.fluxcd.io/namespace", deployer.namespace.clone());
         }
-        PostBuild { variables: variables(planner, record), metadata }
+        PostBuild {
+            variables: variables(planner, record),
+            has_no_settings: deployer.value.at(&["spec", "postBuild"]).is_null(),
+            metadata,
+        }
+    }
+
+    pub fn substitutes_nothing(&self) -> bool {
+        self.has_no_settings
     }
 
     pub fn apply(&self, object: &mut Printed) -> Outcome<Applied> {

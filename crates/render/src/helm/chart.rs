@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_input::FilePatterns;
-use porteiro_input::trace::{Place, SourceDocument, Template};
+use porteiro_input::trace::{FileName, Place, SourceDocument, Template};
+use porteiro_input::{FilePatterns, Position};
 
 use super::{CHART_FILE, Chart, Packaged, values_schema};
 use crate::Completeness;
@@ -55,12 +55,23 @@ impl StagedChart {
 
     /// The template that Helm's output calls `source`, as in `web/charts/db/templates/service.yaml`.
     pub fn template(&self, tools: &Tools<'_>, source: &str) -> Option<Arc<Template>> {
+        tools.files.template(&self.file(tools, source)?)
+    }
+
+    /// The first line of a template that Helm's message names, as in `web/templates/service.yaml:3:14`.
+    pub fn place_in(&self, tools: &Tools<'_>, message: &str) -> Option<Place> {
+        let mut parts = message.split([' ', '(', ')']).find(|word| word.contains("/templates/"))?.split(':');
+        let (file, line) = (self.file(tools, parts.next()?)?, parts.next()?.parse().ok()?);
+        Some(Place { file, at: Position { line, column: 1 } })
+    }
+
+    fn file(&self, tools: &Tools<'_>, source: &str) -> Option<FileName> {
         let mut staged = self.path.clone();
         for name in Path::new(source).iter().skip(1) {
             staged.push(name);
             staged = self.subcharts.get(&staged).cloned().unwrap_or(staged);
         }
-        tools.files.template(&tools.name(self.tree.as_ref()?, self.stage.copied_from(&staged)?))
+        Some(tools.name(self.tree.as_ref()?, self.stage.copied_from(&staged)?))
     }
 }
 

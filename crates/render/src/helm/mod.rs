@@ -15,7 +15,7 @@ use porteiro_input::trace::{Origin, Place};
 pub use self::cache::{ChartCache, Packaged};
 use self::chart::StagedChart;
 use crate::Gap;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::job::BuildRecord;
 use crate::printed::Printed;
 use crate::programs::{Network, Program};
@@ -120,7 +120,11 @@ impl Release {
             chart.stage.add(chart.path.join("values.yaml"), Content::Text(String::new()));
         }
         let arguments = self.arguments(tools, &mut chart);
-        let output = tools.run(Program::Helm, &arguments, &chart.stage, Network::Unused, record)?;
+        let output = tools.run(Program::Helm, &arguments, &chart.stage, Network::Unused, record);
+        if let Err(Failure::Rejected(_, message)) = &output {
+            record.broken_at = chart.place_in(tools, message);
+        }
+        let output = output?;
 
         let mut objects = Vec::new();
         let mut origin = Origin::Declaration(self.place.clone());

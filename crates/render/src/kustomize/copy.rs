@@ -89,8 +89,11 @@ impl Current<'_> {
         self.document.as_ref().map_or_else(|| self.fallback.clone(), |document| document.place(path))
     }
 
+    /// An item that a controller has added is placed at that controller's object.
     pub fn item_place(&self, list: &str, at: usize) -> Place {
-        self.place(&FieldPath::of(&[list]).index(at))
+        let path = FieldPath::of(&[list]).index(at);
+        let is_added = self.document.as_ref().is_some_and(|document| path.select(document.value()).is_null());
+        if is_added { self.fallback.clone() } else { self.place(&path) }
     }
 }
 

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use porteiro_core::value::Value;
+use porteiro_input::kustomize::file_in;
 use porteiro_input::trace::{FileName, Layer, Origin, Place, Trail};
 use porteiro_input::{chunks, normalize, parse_yaml};
 
@@ -87,11 +88,14 @@ fn run(copier: Copier<'_>, top: &Path, place: &Place, has_own_origins: bool) -> 
     // Flux lifts this restriction too. The stage holds only files of the repository.
     let arguments = [tools.programs.build_command(), "--load-restrictor=LoadRestrictionsNone", &top.to_string_lossy()];
     let output = tools.run(Program::Kustomize, &arguments.map(str::to_owned), &stage, network, record);
-    let output = output.map_err(|failure| match failure {
-        Failure::Rejected(program, message) => {
-            Failure::Rejected(program, with_users_paths(tools, tree, &innermost_cause(&message)))
-        }
-        other => other,
+    let output = output.map_err(|failure| {
+        let Failure::Rejected(program, message) = failure else { return failure };
+        let (base, cause) = innermost_cause(&message);
+        // Any other error of the top one may be in what a controller has added to it.
+        let broken = base.map(Path::new).or(cause.starts_with("invalid Kustomization").then_some(top));
+        let file = broken.and_then(|staged| file_in(&tree.root.join(staged.strip_prefix(STAGED_TREE).ok()?)));
+        record.broken_at = file.map(|file| tools.name(tree, &file).start());
+        Failure::Rejected(program, with_users_paths(tools, tree, cause))
     })?;
 
     let mut numbers: HashMap<PathBuf, Vec<usize>> = HashMap::new();
@@ -120,10 +124,14 @@ fn run(copier: Copier<'_>, top: &Path, place: &Place, has_own_origins: bool) -> 
     Ok(objects)
 }
 
-/// Kustomize wraps a base's error in a long phrase for each kustomization above it.
-fn innermost_cause(message: &str) -> String {
-    let innermost = message.rsplit_once("recursed accumulation of path '").and_then(|(_, rest)| rest.split_once("': "));
-    innermost.map_or_else(|| message.to_owned(), |(folder, cause)| format!("in {folder}: {cause}"))
+/// Kustomize wraps a base's error in a long phrase for each kustomization above it. This gives that base, if the error
+/// is of one, and the error alone.
+fn innermost_cause(message: &str) -> (Option<&str>, &str) {
+    let innermost = ["recursed accumulation of path '", "couldn't make target for path '"].iter().filter_map(|words| {
+        let start = message.rfind(words)? + words.len();
+        Some((start, message[start..].split_once("': ")?))
+    });
+    innermost.max().map_or((None, message), |(_, (base, cause))| (Some(base), cause))
 }
 
 fn with_users_paths(tools: &Tools<'_>, tree: &Tree, message: &str) -> String {

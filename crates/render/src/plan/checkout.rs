@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use porteiro_core::syntax::text::{quote, suggest};
+use porteiro_core::syntax::text::{nearest, quote};
 use porteiro_core::value::FieldPath;
 
 use super::Planner;
@@ -63,7 +63,7 @@ impl Checkout {
             _ if is_right(&path) => Ok(path),
             _ if self.may_lack_files => Err(planner.foreign_source(reference, field)),
             _ => {
-                let advice = advice_for(&path);
+                let advice = advice_for(&path, reference);
                 let message = format!("there is no {what} {} in the source; {advice}", quote(reference));
                 Err(Failure::DeadPath(DeadPath { field: field.clone(), message }))
             }
@@ -71,7 +71,7 @@ impl Checkout {
     }
 }
 
-fn advice_for(missing: &Path) -> String {
+fn advice_for(missing: &Path, reference: &str) -> String {
     let otherwise = "correct the path, which starts at the source's root";
     let Some(first_missing) = missing.ancestors().take_while(|path| !path.exists()).last() else {
         return otherwise.to_owned();
@@ -79,9 +79,10 @@ fn advice_for(missing: &Path) -> String {
     let neighbours = first_missing.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     let names: Vec<String> =
         neighbours.take(MAX_CANDIDATES).filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    suggest(
-        &first_missing.file_name().unwrap_or_default().to_string_lossy(),
-        names.iter().map(String::as_str),
-        otherwise,
+    let name = first_missing.file_name().unwrap_or_default().to_string_lossy();
+    let near = nearest(&name, names.iter().map(String::as_str));
+    near.map_or_else(
+        || otherwise.to_owned(),
+        |near| format!("did you mean {}?", quote(&reference.replacen(&*name, near, 1))),
     )
 }

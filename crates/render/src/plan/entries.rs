@@ -49,17 +49,24 @@ impl Entries {
             let repository = repositories.entry(root).or_insert_with_key(|root| Arc::new(Repository::at(root))).clone();
             entries.push(Entry { kind, path: path.to_owned(), repository, claims });
         };
-        for top in top_kustomizations(inputs) {
+        let documents_below = |top| -> Vec<&Arc<SourceDocument>> {
             let files = below(inputs, top).into_iter().flat_map(|kustomization| &kustomization.resources);
-            let documents = files.filter_map(|file| scan.by_path.get(file.as_path())).flat_map(|at| &scan.files[*at].1);
-            add(Kind::Kustomization, &top.folder, documents.collect());
+            files.filter_map(|file| scan.by_path.get(file.as_path())).flat_map(|at| &scan.files[*at].1).collect()
+        };
+        let own_tops = top_kustomizations(inputs);
+        let other_tops = top_kustomizations(Inputs { named: &[], sources: inputs.surroundings, ..inputs });
+        let is_deployer = |document: &&Arc<SourceDocument>| Controller::of(document.value()).is_some();
+        let deploying = other_tops.into_iter().filter(|top| {
+            !own_tops.iter().any(|own| own.folder == top.folder) && documents_below(top).iter().any(is_deployer)
+        });
+        for top in own_tops.iter().copied().chain(deploying) {
+            add(Kind::Kustomization, &top.folder, documents_below(top));
         }
         for folder in &scan.charts {
             add(Kind::Chart, folder, Vec::new());
         }
         for (source, documents) in scan.files.iter().filter(|(source, _)| is_loose(inputs, source)) {
-            let deployers: Vec<_> =
-                documents.iter().filter(|document| Controller::of(document.value()).is_some()).cloned().collect();
+            let deployers: Vec<_> = documents.iter().filter(is_deployer).cloned().collect();
             if !deployers.is_empty() {
                 add(Kind::File(deployers), &source.real_path, documents.iter().collect());
             }

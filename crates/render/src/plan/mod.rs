@@ -7,13 +7,15 @@ mod planner;
 mod references;
 mod results;
 mod scan;
+mod selection;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use porteiro_core::secrets::without_texts;
+use porteiro_core::syntax::names;
 use porteiro_input::ReadError;
 use porteiro_input::trace::{FileName, Origin, Trail};
 use rayon::prelude::*;
@@ -72,9 +74,10 @@ pub fn render(inputs: Inputs<'_>, settings: &Settings, progress: &(dyn Fn(usize,
             let next = entries
                 .take_next(|entry| scheduler.results.has_reached(&entry.path, matches!(entry.kind, Kind::File(_))));
             if next.is_empty() {
-                return scheduler
-                    .results
-                    .into_rendering(|file| (inputs.is_excluded)(tools.files.name(file).shown.as_ref(), file));
+                let mut rendering = scheduler.results.into_rendering(inputs);
+                let is_excluded = |file: &&PathBuf| (inputs.is_excluded)(tools.files.name(file).shown.as_ref(), file);
+                rendering.excluded_files = rendering.used_files.iter().filter(is_excluded).cloned().collect();
+                return rendering;
             }
             next.into_iter().filter_map(|entry| scheduler.start(entry)).collect()
         } else {
@@ -105,6 +108,17 @@ struct Task {
     repository: Arc<Repository>,
     /// `None` for an entry's own job.
     deployer: Option<Arc<Deployer>>,
+}
+
+impl Task {
+    /// What a message calls the build.
+    fn subject(&self) -> String {
+        match (self.route.deployers.last(), &self.job.recipe) {
+            (Some(deployer), _) => deployer.clone(),
+            (None, Recipe::Helm(..)) => format!("the chart {}, with only its default values,", self.route.entry.shown),
+            (None, _) => format!("the kustomization {}", self.route.entry.shown),
+        }
+    }
 }
 
 /// A deployer that has not been planned yet.
@@ -171,13 +185,14 @@ impl Scheduler<'_> {
                 if !is_installable(files, &file) {
                     return None;
                 }
-                let release = Release::new(Chart::Local(tree, path.clone()), "", "", file.start());
+                let release =
+                    Release::new(Chart::Local(tree, path.clone()), likely_release_name(&path), "", file.start());
                 Job::new(Recipe::Helm(Box::new(release), Vec::new()), file.start())
             }
             Kind::File(documents) => {
                 for document in documents {
                     let value = document.value().clone();
-                    let route = Route { entry: document.file().clone(), deployers: Vec::new() };
+                    let route = Route { entry: document.file().clone(), deployers: Vec::new(), values_at: None };
                     let trail = Trail::of(Origin::Document(document));
                     let deployer = Deployer::new(value, "", trail, &lineage, &repository, Arc::default())?;
                     self.queue(Waiting { deployer, route });
@@ -187,7 +202,7 @@ impl Scheduler<'_> {
         };
         Some(Task {
             job,
-            route: Route { entry: files.name(&path), deployers: Vec::new() },
+            route: Route { entry: files.name(&path), deployers: Vec::new(), values_at: None },
             lineage,
             repository,
             deployer: None,
@@ -197,8 +212,11 @@ impl Scheduler<'_> {
     /// False if the same deployer has been followed from this entry already.
     fn queue(&mut self, waiting: Waiting) -> bool {
         let deployer = &waiting.deployer;
-        let is_new =
-            self.followed.insert((deployer.lineage.jobs[0], deployer.label(), deployer.value.get("spec").to_string()));
+        let is_new = self.followed.insert((
+            deployer.lineage.entry_number(),
+            deployer.label(),
+            deployer.value.get("spec").to_string(),
+        ));
         if is_new {
             self.waiting.push(waiting);
         }
@@ -239,6 +257,8 @@ impl Scheduler<'_> {
                     let mut lineage = deployer.lineage.clone();
                     lineage.jobs.push(self.next_number());
                     let repository = deployer.repository.clone();
+                    route.values_at =
+                        matches!(job.recipe, Recipe::Helm(..)).then(|| deployer.trail.start(&deployer.value));
                     tasks.push(Task {
                         job,
                         route: route.clone(),
@@ -247,7 +267,7 @@ impl Scheduler<'_> {
                         deployer: Some(deployer.clone()),
                     });
                 }
-                Err(failure) => self.results.add_unplanned(failure, &deployer),
+                Err(failure) => self.results.add_unplanned(failure, deployer.clone()),
             }
         }
     }
@@ -269,8 +289,7 @@ impl Scheduler<'_> {
     fn run(&mut self, mut tasks: Vec<Task>, progress: &(dyn Fn(usize, usize) + Sync)) {
         let (done, known) = (AtomicUsize::new(self.results.len()), self.results.len() + tasks.len());
         let run = |task: &mut Task| {
-            let subject = task.route.deployers.last().unwrap_or(&task.route.entry.shown);
-            let objects = task.job.run(self.tools, if subject == "." { "this folder" } else { subject });
+            let objects = task.job.run(self.tools, &task.subject());
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, known);
             objects
         };
@@ -278,8 +297,8 @@ impl Scheduler<'_> {
         for (task, objects) in tasks.into_iter().zip(outcomes) {
             let deployers = objects.as_ref().map_or(Vec::new(), |objects| self.index(&task, objects));
             let is_replaced = self.queue_all(&task, deployers) == Queued::OwnDeployer;
-            let entry = task.deployer.is_none().then_some(task.lineage.path);
-            self.results.add(Finished { job: task.job, route: task.route, entry, objects, is_replaced });
+            let Task { job, route, lineage, deployer, .. } = task;
+            self.results.add(Finished { job, route, lineage, is_entry: deployer.is_none(), objects, is_replaced });
         }
     }
 
@@ -318,6 +337,12 @@ impl Scheduler<'_> {
         }
         Queued::Children
     }
+}
+
+/// A chart that is written for one release often has that name in its templates. Empty if Helm would refuse it.
+fn likely_release_name(chart: &Path) -> &str {
+    let name = chart.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    if name.len() <= 30 && names::dns_1035_label(name).is_ok() { name } else { "" }
 }
 
 /// A library renders nothing, and a `Chart.yaml` with no name is not Helm's. One that is broken is for Helm to report.

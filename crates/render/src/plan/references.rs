@@ -20,6 +20,12 @@ pub struct Lineage {
     pub path: PathBuf,
 }
 
+impl Lineage {
+    pub fn entry_number(&self) -> usize {
+        self.jobs.first().copied().unwrap_or_default()
+    }
+}
+
 struct IndexedObject {
     value: Value<'static>,
     namespace: String,

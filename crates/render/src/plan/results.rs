@@ -1,7 +1,8 @@
-//! Gathers what the jobs gave, and leaves out the builds that others have made pointless.
+//! Gathers what the jobs gave into a [`Rendering`].
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use porteiro_core::secrets::without_texts;
 use porteiro_core::value::Value;
@@ -9,32 +10,44 @@ use porteiro_input::ReadError;
 use porteiro_input::trace::{Origin, Place};
 
 use super::deployer::{Controller, Deployer};
+use super::references::Lineage;
+use super::selection::Selection;
 use crate::failure::{Failure, Outcome};
 use crate::job::{Job, Recipe};
 use crate::programs::Program;
-use crate::{Build, DeadPath, Gap, Rendered, Rendering, Route};
+use crate::{Build, DeadPath, Gap, Inputs, Rendered, Rendering, Route};
+
+/// How Helm words a template's call of `required` or `fail`, and its use of a value that is not set.
+const WANTS_VALUES: [&str; 4] =
+    ["execution error at", "nil pointer evaluating", "invalid value; expected", "got interface {}"];
 
 pub struct Finished {
     pub job: Job,
     pub route: Route,
-    /// The folder of a kustomization or chart that was built by itself.
-    pub entry: Option<PathBuf>,
+    pub lineage: Lineage,
+    /// A kustomization or chart that was built by itself.
+    pub is_entry: bool,
     pub objects: Outcome<Vec<Rendered>>,
     /// The same deployer was built again, with other settings.
     pub is_replaced: bool,
 }
 
+impl Finished {
+    /// The folders that it took in, whether or not that worked, without an entry's own.
+    pub fn other_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.job.record.folders.iter().filter(|folder| !self.is_entry || **folder != self.lineage.path)
+    }
+}
+
 #[derive(Default)]
 pub struct Results {
     finished: Vec<Finished>,
-    /// The folders that were built as part of something else, whether or not that worked.
+    /// The deployers that got no job.
+    unplanned: Vec<(Failure, Arc<Deployer>)>,
     reached_folders: HashSet<PathBuf>,
     /// The files that went into a build that worked.
     used_files: HashSet<PathBuf>,
-    /// By the canonical path of the deployer's file, each with the deployer's `spec`.
-    dead_paths: HashMap<PathBuf, Vec<(Value<'static>, DeadPath)>>,
-    rendering: Rendering,
-    missing_programs: Vec<Program>,
+    errors: Vec<ReadError>,
 }
 
 impl Results {
@@ -47,33 +60,89 @@ impl Results {
     }
 
     pub fn add(&mut self, finished: Finished) {
-        let record = &finished.job.record;
-        self.reached_folders
-            .extend(record.folders.iter().filter(|folder| Some(*folder) != finished.entry.as_ref()).cloned());
+        self.reached_folders.extend(finished.other_folders().cloned());
         if finished.objects.is_ok() {
-            self.used_files.extend(record.files.iter().cloned());
+            self.used_files.extend(finished.job.record.files.iter().cloned());
         }
         self.finished.push(finished);
     }
 
-    /// For a deployer that got no job.
-    pub fn add_unplanned(&mut self, failure: Failure, deployer: &Deployer) {
-        if deployer.controller == Controller::FluxKustomization && matches!(failure, Failure::Gap(_)) {
-            self.rendering.unfollowed_kustomizations.push(deployer.value.clone());
-        }
-        let Failure::DeadPath(dead) = failure else {
-            return self.add_failure(failure, &deployer.trail.start(&deployer.value), &deployer.secrets);
-        };
-        let dead = DeadPath { message: without_texts(&dead.message, &deployer.secrets), ..dead };
-        let (start, spec) = (deployer.trail.start(&deployer.value), deployer.value.get("spec"));
-        if matches!(&deployer.trail.origin, Origin::Document(document) if document.value().get("spec") == spec) {
-            add_once(self.rendering.dead_paths.entry((start.file.shown.clone(), start.at)).or_default(), &dead);
-        }
-        add_once(self.dead_paths.entry(start.file.path).or_default(), &(spec.clone(), dead));
+    pub fn add_unplanned(&mut self, failure: Failure, deployer: Arc<Deployer>) {
+        self.unplanned.push((failure, deployer));
     }
 
     pub fn add_error(&mut self, error: ReadError) {
-        self.rendering.errors.push(error);
+        self.errors.push(error);
+    }
+
+    pub fn into_rendering(self, inputs: Inputs<'_>) -> Rendering {
+        let selection = Selection::of(&self.finished, inputs);
+        let mut collector = Collector::default();
+        collector.rendering.errors = self.errors;
+        for (failure, deployer) in self.unplanned {
+            collector.add_unplanned(failure, &deployer, selection.keeps_all_of(&deployer.lineage));
+        }
+        self.finished.into_iter().filter(|build| selection.keeps(build)).for_each(|build| collector.add_build(build));
+        collector.finish()
+    }
+}
+
+#[derive(Default)]
+struct Collector {
+    rendering: Rendering,
+    /// By the canonical path of the deployer's file, each with the deployer's `spec`.
+    dead_paths: HashMap<PathBuf, Vec<(Value<'static>, DeadPath)>>,
+    missing_programs: Vec<Program>,
+}
+
+impl Collector {
+    fn add_unplanned(&mut self, failure: Failure, deployer: &Deployer, is_kept: bool) {
+        if deployer.controller == Controller::FluxKustomization && matches!(failure, Failure::Gap(_)) {
+            self.rendering.unfollowed_kustomizations.push(deployer.value.clone());
+        }
+        let (start, spec) = (deployer.trail.start(&deployer.value), deployer.value.get("spec"));
+        match failure {
+            _ if !is_kept => {}
+            Failure::DeadPath(dead) => {
+                let dead = DeadPath { message: without_texts(&dead.message, &deployer.secrets), ..dead };
+                if matches!(&deployer.trail.origin, Origin::Document(document) if document.value().get("spec") == spec)
+                {
+                    add_once(self.rendering.dead_paths.entry((start.file.shown.clone(), start.at)).or_default(), &dead);
+                }
+                add_once(self.dead_paths.entry(start.file.path).or_default(), &(spec.clone(), dead));
+            }
+            failure => self.add_failure(failure, &start, &deployer.secrets),
+        }
+    }
+
+    fn add_build(&mut self, Finished { job, route, is_entry, objects, .. }: Finished) {
+        let record = job.record;
+        record.gaps.into_iter().for_each(|gap| self.add_gap(gap, &record.secret_values));
+        let mut objects = match objects {
+            Ok(objects) => objects,
+            Err(failure) => {
+                let wants_values = matches!(&failure, Failure::Error(error) if WANTS_VALUES.iter().any(|words| error.message.contains(words)));
+                if is_entry && wants_values && matches!(job.recipe, Recipe::Helm(..)) {
+                    self.rendering.charts_without_values.push(route.entry.path);
+                }
+                return self.add_failure(failure, &job.place, &record.secret_values);
+            }
+        };
+        objects.iter_mut().for_each(|object| self.attach_dead_paths(object));
+        if let Recipe::Kustomize(target) = &job.recipe
+            && target.generated_resources.is_some()
+        {
+            self.rendering.scanned_folders.insert(target.folder.clone());
+        }
+        self.rendering.used_files.extend(record.files);
+        self.rendering.builds.push(Build {
+            route: route.into(),
+            namespace: job.namespace,
+            is_applied_by_flux: job.post_build.is_some(),
+            keeps_variables: job.post_build.is_some_and(|post_build| post_build.substitutes_nothing()),
+            completeness: record.completeness,
+            objects,
+        });
     }
 
     /// The build in which a deployer was first seen may have been dropped, so it is sought in those that remain.
@@ -103,43 +172,14 @@ impl Results {
         self.rendering.gaps.push(Gap { name: without_texts(&gap.name, secrets), ..gap });
     }
 
-    pub fn into_rendering(mut self, is_excluded: impl Fn(&Path) -> bool) -> Rendering {
-        for Finished { job, route, entry, objects, is_replaced } in std::mem::take(&mut self.finished) {
-            // A chart may only work as another's dependency, with the values that that one gives it.
-            let works_elsewhere = objects.is_err() && entry.is_some() && self.used_files.contains(&job.place.file.path);
-            if is_replaced || works_elsewhere || entry.is_some_and(|folder| self.reached_folders.contains(&folder)) {
-                continue;
-            }
-            let record = job.record;
-            record.gaps.into_iter().for_each(|gap| self.add_gap(gap, &record.secret_values));
-            match objects {
-                Ok(mut objects) => {
-                    objects.iter_mut().for_each(|object| self.attach_dead_paths(object));
-                    if let Recipe::Kustomize(target) = &job.recipe
-                        && target.generated_resources.is_some()
-                    {
-                        self.rendering.scanned_folders.insert(target.folder.clone());
-                    }
-                    self.rendering.used_files.extend(record.files);
-                    let (namespace, completeness) = (job.namespace, record.completeness);
-                    self.rendering.builds.push(Build {
-                        route: route.into(),
-                        namespace,
-                        is_applied_by_flux: job.post_build.is_some(),
-                        completeness,
-                        objects,
-                    });
-                }
-                Err(failure) => self.add_failure(failure, &job.place, &record.secret_values),
-            }
-        }
-        self.rendering.excluded_files =
-            self.rendering.used_files.iter().filter(|file| is_excluded(file)).cloned().collect();
-        // Each cluster or overlay that shares a base reports its troubles again.
-        let Rendering { gaps, errors, .. } = &mut self.rendering;
+    /// Each cluster or overlay that shares a base has reported its troubles again.
+    fn finish(mut self) -> Rendering {
         let (mut seen_gaps, mut seen_errors) = (HashSet::new(), HashSet::new());
-        gaps.retain(|gap| seen_gaps.insert(gap.clone()));
-        errors.retain(|error| seen_errors.insert(error.clone()));
+        self.rendering.gaps.retain(|gap| seen_gaps.insert(gap.clone()));
+        self.rendering.errors.retain(|error| {
+            let cause = error.message.split_once(" says: ").map_or(error.message.as_str(), |(_, cause)| cause);
+            seen_errors.insert((error.file.clone(), error.at, cause.to_owned()))
+        });
         self.rendering
     }
 }

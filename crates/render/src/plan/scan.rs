@@ -34,7 +34,7 @@ impl<'s> Scan<'s> {
     pub fn of(inputs: Inputs<'s>) -> Scan<'s> {
         let is_whole =
             |source: &&Source| chart_of(&source.real_path).is_none() && !inputs.kustomizations.is_patch(source);
-        let sources: Vec<&Source> = inputs.sources.iter().filter(is_whole).collect();
+        let sources: Vec<&Source> = inputs.sources.iter().chain(inputs.surroundings).filter(is_whole).collect();
         let all_hints: Vec<TextHints> = sources.par_iter().map(|source| TextHints::at(source)).collect();
 
         let mut scan = Scan::default();
@@ -52,7 +52,10 @@ impl<'s> Scan<'s> {
             scan.files.iter().enumerate().map(|(at, (source, _))| (source.real_path.as_path(), at)).collect();
         let versions: BTreeSet<String> = all_hints.into_iter().flat_map(|hints| hints.api_versions).collect();
         scan.api_versions = versions.into_iter().take(MAX_API_VERSIONS).collect();
-        let charts: BTreeSet<&Path> = inputs.sources.iter().filter_map(|source| chart_of(&source.real_path)).collect();
+        let may_deploy =
+            |source: &&Source| chart_of(&source.real_path).is_some() && TextHints::at(source).names_controller;
+        let of_charts = inputs.sources.iter().chain(inputs.surroundings.iter().filter(may_deploy));
+        let charts: BTreeSet<&Path> = of_charts.filter_map(|source| chart_of(&source.real_path)).collect();
         scan.charts = charts.into_iter().map(Path::to_owned).collect();
         scan
     }
