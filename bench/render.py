@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measure what `check --render` adds to the runs of Kustomize and Helm that it makes.
 
-Needs kustomize, helm and a release build. A first run records each command with a copy of its folder. Then porteiro and
-those commands alone take turns, both on every core.
+Needs kustomize, helm and a release build. A first run records each command with a copy of its folder. Then three
+things take turns, each on every core: those commands alone, `check` of the objects that they print, and `check --render`.
 """
 
 from __future__ import annotations
@@ -71,10 +71,15 @@ def measure(repository: Path, turns: int) -> list[str]:
         runs = record(check, Path(scratch))
         if not runs:
             sys.exit(f"{repository} has nothing to render")
-        pairs = [(milliseconds(lambda: execute_all(runs)), milliseconds(lambda: execute(check))) for _ in range(turns)]
-    added = statistics.median(whole / alone for alone, whole in pairs) - 1
-    alone, whole = zip(*pairs, strict=True)
-    return [repository.name, str(len(runs)), spread(alone), spread(whole), f"{added:.0%}"]
+        rendered = Path(scratch) / "rendered.yaml"
+        with rendered.open("w") as out:
+            mutate = [str(PORTEIRO), "mutate", "--render", "."]
+            subprocess.run(mutate, cwd=repository, stdout=out, stderr=subprocess.DEVNULL, check=False)
+        judge: Run = ([str(PORTEIRO), "check", "--no-render", str(rendered)], repository)
+        works = [lambda: execute_all(runs), lambda: execute(judge), lambda: execute(check)]
+        samples = [[milliseconds(work) for work in works] for _ in range(turns)]
+    added = statistics.median((whole - judging) / alone for alone, judging, whole in samples) - 1
+    return [repository.name, str(len(runs)), *map(spread, zip(*samples, strict=True)), f"{added:.0%}"]
 
 
 def main() -> None:
@@ -83,7 +88,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=9, help="how often each is timed (default 9)")
     args = parser.parse_args()
     rows = (measure(repository.resolve(), args.turns) for repository in args.repositories)
-    print_table(["Repository", "Commands", "Those alone (ms)", "`check --render` (ms)", "Added"], rows)
+    print_table(["Repository", "Commands", "Those alone (ms)", "Judging alone (ms)", "`check --render` (ms)", "Added"], rows)
 
 
 if __name__ == "__main__":

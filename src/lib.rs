@@ -7,6 +7,7 @@ mod cli;
 mod cluster;
 mod download;
 mod install;
+mod revision;
 mod server;
 mod tls;
 

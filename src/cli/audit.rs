@@ -7,6 +7,7 @@ use porteiro_core::{Finding, Known, KnownObject, Origin, Request};
 use porteiro_engine::admission::{Patterns, RuleSet, Submitter};
 use porteiro_engine::report::{Identity, ObjectReport, Placed};
 use porteiro_kubernetes::catalog::{NOT_CHECKED, Resource};
+use porteiro_kubernetes::workload::{Entry, INDEXED_KINDS, Index};
 
 use super::output::{self, Output};
 use super::{Exit, rules, runtime, say};
@@ -51,6 +52,8 @@ async fn audit(args: &Args) -> anyhow::Result<Exit> {
     let in_cluster = read_context(&client, &Watched::by(&loaded.rules, &loaded.context(&submitter).collect())).await;
     let known = Known::over(in_cluster.into_iter(), loaded.context(&submitter));
 
+    let index = read_index(&client, &loaded.rules, &resources, args.namespace.as_deref()).await;
+
     let mut output = Output::begin(&args.output, false)?;
     let skipped = Patterns(args.skip_namespace.clone());
     for (api_version, cause) in failures {
@@ -62,7 +65,7 @@ async fn audit(args: &Args) -> anyhow::Result<Exit> {
             let mut reports = Vec::new();
             let more = pages.next(|object| {
                 if skipped.is_empty() || !skipped.matches(object.at(&["metadata", "namespace"]).text()) {
-                    reports.push(judge(&loaded.rules, resource, &object, &submitter, &known));
+                    reports.push(judge(&loaded.rules, resource, &object, &submitter, &known, &index));
                 }
             });
             match more.await {
@@ -105,16 +108,38 @@ async fn read_context(client: &Client, kinds: &[Watched]) -> Vec<(String, KnownO
     objects
 }
 
-fn judge(rules: &RuleSet, resource: &Served, object: &Value<'_>, submitter: &Submitter, known: &Known) -> ObjectReport {
+/// What the `workload` rules know of other objects. A kind that cannot be listed is reported when it is judged.
+async fn read_index(client: &Client, rules: &RuleSet, resources: &[Served], namespace: Option<&str>) -> Index {
+    let mut index = Index::default();
+    for served in resources.iter().filter(|served| INDEXED_KINDS.contains(&served.kind.as_str())) {
+        let Some(resource) = rules.catalog.by_kind(served.type_name()) else { continue };
+        let mut pages = Pages::new(client, served, namespace);
+        let mut add = |object: Value<'_>| {
+            index.extend(Entry::of(resource, object.at(&["metadata", "namespace"]).text(), &object))
+        };
+        while matches!(pages.next(&mut add).await, Ok(true)) {}
+    }
+    index
+}
+
+fn judge(
+    rules: &RuleSet,
+    resource: &Served,
+    object: &Value<'_>,
+    submitter: &Submitter,
+    known: &Known,
+    index: &Index,
+) -> ObjectReport {
     let namespace =
         object.at(&["metadata", if resource.full_name() == "namespaces" { "name" } else { "namespace" }]).text();
     let mut request = Request::create(Origin::Stored, object, &resource.plural, namespace, Timestamp::now());
     request.user = &submitter.user;
-    let verdict = rules.validate(&request, known);
+    let verdict = rules.audit(&request, known, index);
     ObjectReport {
         file: None,
         line: None,
         route: None,
+        operation: None,
         identity: Identity::of(object),
         is_checked: rules.catalog.by_request(&request).is_some_and(Resource::has_schema),
         policies: verdict.policy_results(),

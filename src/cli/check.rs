@@ -10,7 +10,7 @@ use porteiro_engine::offline::Event;
 use porteiro_engine::report::Baseline;
 
 use super::output::{self, Output};
-use super::{Exit, files, rules, say};
+use super::{Exit, base, files, rules, say};
 
 /// How many of a baseline's stale entries are named.
 const SHOWN_STALE: usize = 20;
@@ -29,6 +29,8 @@ pub struct Args {
     #[command(flatten)]
     files: files::Args,
     #[command(flatten)]
+    base: base::Args,
+    #[command(flatten)]
     output: output::Args,
     #[command(flatten)]
     rules: rules::Args,
@@ -40,7 +42,24 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let mut baseline = open_baseline(args, &prepared)?;
     let is_strict_in_config = prepared.config.content.check.strict;
     let renders_by_default = prepared.config.content.check.render;
-    let opened = args.files.open(prepared, renders_by_default)?;
+    let base = args.base.find(&args.files, &prepared)?;
+    let mut opened = args.files.open(prepared, renders_by_default)?;
+    let mut revision = None;
+    let mut may_seem_removed = false;
+    if let Some(base) = base {
+        may_seem_removed = opened.run.files().has_gap_beyond(&base.files);
+        let mut errors =
+            opened.run.compare_with(&base.files, base.roots).context("the base cannot be kept in a temporary file")?;
+        errors.extend(base.errors);
+        match &base.revision {
+            // The change may be the very one that repairs them.
+            Some(revision) => errors.iter().for_each(|error| {
+                say("warning", &revision.rename(&format!("{error} (so what it held is judged as new)")))
+            }),
+            None => opened.errors.extend(errors),
+        }
+        revision = base.revision;
+    }
     let run = &opened.run;
 
     let mut output = Output::begin(&args.output, is_strict_in_config)?;
@@ -59,8 +78,19 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         }
     })?;
     run.gaps().iter().try_for_each(|gap| output.unchecked(gap))?;
+    if !may_seem_removed && !output.has_errors() {
+        for report in run.removals() {
+            let mut report = report.context("the base's temporary file cannot be read")?;
+            report.file =
+                report.file.map(|file| revision.as_ref().map_or(file.clone(), |revision| revision.rename(&file)));
+            baseline.iter_mut().for_each(|baseline| baseline.suppress_known(&mut report));
+            output.object(&report)?;
+        }
+    } else if run.removals().next().is_some() {
+        say("note", "removed objects are not listed, since some of the inputs could not be read or rendered");
+    }
     let (exit, summary) = output.end()?;
-    if summary.objects + summary.unchecked + summary.errors == 0 {
+    if summary.objects + summary.removed + summary.unchecked + summary.errors == 0 {
         opened.fail_unless_empty_is_allowed()?;
     }
     if let Some(baseline) = &baseline {

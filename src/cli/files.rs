@@ -67,6 +67,16 @@ impl Args {
 
     /// With the errors of folders that could not be read.
     pub fn find(&self, prepared: &Prepared<'_>, renders_by_default: bool) -> anyhow::Result<(Files, Vec<ReadError>)> {
+        Ok(self.search(prepared)?.run(prepared, self.rendering(prepared, renders_by_default)?.as_ref()))
+    }
+
+    /// `None` if nothing is to be rendered.
+    pub fn rendering(&self, prepared: &Prepared<'_>, renders_by_default: bool) -> anyhow::Result<Option<Settings>> {
+        let settings = self.rendering.settings(prepared, &self.submitter(prepared).namespace)?;
+        Ok(Some(settings).filter(|_| self.render || (renders_by_default && !self.no_render)))
+    }
+
+    pub fn search(&self, prepared: &Prepared<'_>) -> anyhow::Result<Search<'_>> {
         let (stored, config) = (&prepared.config, &prepared.config.content.check);
         let configured = stored.file_patterns(&FieldPath::of(&["check", "exclude"]), &config.exclude)?;
         let mut discovery = Discovery::excluding(&self.exclude).context("--exclude")?.also_excluding(configured);
@@ -74,10 +84,7 @@ impl Args {
             discovery = discovery
                 .also_excluding(FilePatterns::new(&folder, ["/*.*/*_v*.json"]).map_err(|cause| anyhow!(cause))?);
         }
-        let is_rendering = self.render || (renders_by_default && !self.no_render);
-        let settings = self.rendering.settings(prepared, &self.submitter(prepared).namespace)?;
-        let search = Search { paths: &self.paths, discovery, skips_non_manifests: self.skips_non_manifests(prepared) };
-        search.run(prepared, is_rendering.then_some(&settings))
+        Ok(Search { paths: &self.paths, discovery, skips_non_manifests: self.skips_non_manifests(prepared) })
     }
 
     fn skips_non_manifests(&self, prepared: &Prepared<'_>) -> bool {
@@ -102,12 +109,9 @@ pub struct Search<'s> {
 
 impl Search<'_> {
     /// With `rendering`, the files are also rendered.
-    pub fn run(
-        &self,
-        prepared: &Prepared<'_>,
-        rendering: Option<&Settings>,
-    ) -> anyhow::Result<(Files, Vec<ReadError>)> {
-        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
+    pub fn run(&self, prepared: &Prepared<'_>, rendering: Option<&Settings>) -> (Files, Vec<ReadError>) {
+        // This fails if an earlier search has made the pool, which then serves.
+        let _made_already = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
         let (mut sources, errors) = self.discovery.find(&rules::inputs(self.paths));
         if self.skips_non_manifests {
             sources.iter_mut().for_each(|source| source.is_named = false);
@@ -123,7 +127,7 @@ impl Search<'_> {
                 }
             });
         }
-        Ok((files, errors))
+        (files, errors)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The command line: each command has a file.
 
 mod audit;
+mod base;
 mod catalog;
 mod check;
 mod explain;

@@ -94,6 +94,10 @@ impl Output {
         Ok(())
     }
 
+    pub fn has_errors(&self) -> bool {
+        self.report.summary.errors > 0
+    }
+
     pub fn skipped_file(&mut self, told: Option<&ReadError>) {
         if let Some(cause) = told {
             self.progress.clear();

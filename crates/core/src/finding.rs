@@ -45,7 +45,7 @@ impl Reason {
 }
 
 /// How much of its fields a finding depends on, which decides whether an unknown value withdraws it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Basis {
     /// That they are there, whatever they hold.
     Presence,

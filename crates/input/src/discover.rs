@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
@@ -14,6 +14,8 @@ pub struct Discovery {
     exclude: GlobSet,
     /// From the configuration: each is matched against the paths below one folder.
     configured: Vec<FilePatterns>,
+    /// A copy of a folder, and that folder, whose patterns apply to the copy.
+    copy_of: Option<(PathBuf, PathBuf)>,
     /// Of the files that are read in a folder.
     pub(super) extensions: &'static [&'static str],
     /// Whether `.gitignore` leaves files out, and a kustomization brings its resources in.
@@ -28,7 +30,13 @@ impl Default for Discovery {
 
 impl Discovery {
     pub fn of_extensions(extensions: &'static [&'static str]) -> Discovery {
-        Discovery { exclude: GlobSet::empty(), configured: Vec::new(), extensions, is_for_judging: false }
+        Discovery {
+            exclude: GlobSet::empty(),
+            configured: Vec::new(),
+            copy_of: None,
+            extensions,
+            is_for_judging: false,
+        }
     }
 
     /// For files to judge. Rules and context are found with the default, which leaves nothing out.
@@ -44,6 +52,12 @@ impl Discovery {
         Ok(Discovery { exclude: globs.build()?, is_for_judging: true, ..Discovery::default() })
     }
 
+    /// For files in `copy`, which stands for `original`. Both are canonical.
+    #[must_use]
+    pub fn in_copy(self, copy: &Path, original: &Path) -> Discovery {
+        Discovery { copy_of: Some((copy.to_owned(), original.to_owned())), ..self }
+    }
+
     #[must_use]
     pub fn also_excluding(mut self, patterns: FilePatterns) -> Discovery {
         self.configured.push(patterns);
@@ -52,6 +66,9 @@ impl Discovery {
 
     /// `real` is the canonical form of `shown`.
     pub fn excludes(&self, shown: &Path, real: &Path) -> bool {
+        let original =
+            self.copy_of.as_ref().and_then(|(copy, original)| Some(original.join(real.strip_prefix(copy).ok()?)));
+        let real = original.as_deref().unwrap_or(real);
         self.exclude.is_match(shown) || self.configured.iter().any(|patterns| patterns.matches(real))
     }
 

@@ -9,5 +9,6 @@ mod platform;
 pub mod pod_security;
 pub mod readiness;
 pub mod schema;
+pub mod workload;
 
 pub use platform::{Gate, Platform};

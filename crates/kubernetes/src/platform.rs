@@ -27,6 +27,7 @@ gates! {
     ContainerRestartRules,
     ContainerStopSignals,
     CoordinatedLeaderElection,
+    CRDValidationRatcheting,
     CrossNamespaceVolumeDataSource,
     EnvFiles,
     HostnameOverride,
@@ -35,6 +36,7 @@ gates! {
     ImageVolume,
     MaxUnavailableStatefulSet,
     MutableCSINodeAllocatableCount,
+    MutablePodResourcesForSuspendedJobs,
     PodCertificateRequest,
     SELinuxMount,
 }
@@ -45,7 +47,8 @@ struct Release {
     cel_libraries: fn() -> &'static Libraries,
 }
 
-const V1_34: Release = Release { minor: 34, gates_on_by_default: &[], cel_libraries: || &KUBERNETES_1_34 };
+const V1_34: Release =
+    Release { minor: 34, gates_on_by_default: &[Gate::CRDValidationRatcheting], cel_libraries: || &KUBERNETES_1_34 };
 
 #[derive(Clone, Copy)]
 pub struct Platform {
@@ -76,6 +79,10 @@ impl Platform {
     #[must_use]
     pub fn without_gate(self, gate: Gate) -> Platform {
         Platform { gates: self.gates & !(1 << gate as u8), ..self }
+    }
+
+    pub fn minor(self) -> u8 {
+        self.release.minor
     }
 
     /// Such as `v1.34.0`.

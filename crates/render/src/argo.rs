@@ -12,7 +12,7 @@ use crate::job::{BuildRecord, Job, Recipe};
 use crate::kustomize::{ControllerEdits, Target};
 use crate::plan::{Checkout, Planner};
 use crate::stage::Content;
-use crate::{Completeness, Gap};
+use crate::{Applier, Completeness, Gap};
 
 const BY_PLUGIN: &str =
     "Argo CD renders it with a plugin or with Jsonnet, which porteiro does not run; check that output instead";
@@ -30,9 +30,14 @@ pub fn plan_application(planner: &Planner<'_>) -> Vec<Outcome<Job>> {
     // A source with neither is only a `ref`, for the values files of the others.
     fields.retain(|field| ["path", "chart"].iter().any(|key| !field.select(application).get(key).text().is_empty()));
     let namespace = application.at(&["spec", "destination", "namespace"]).as_str().filter(|name| !name.is_empty());
+    let has = |option: &str| {
+        application.at(&["spec", "syncPolicy", "syncOptions"]).items().iter().any(|set| set.text() == option)
+    };
+    let applier =
+        Applier { is_client_side: !has("ServerSideApply=true") && !has("Replace=true"), is_forced: has("Force=true") };
     let plan = |field: FieldPath| {
         let source = Source { planner, value: field.select(application), field, namespace };
-        Ok(Job { namespace: namespace.map(str::to_owned), ..source.plan()? })
+        Ok(Job { namespace: namespace.map(str::to_owned), applier, ..source.plan()? })
     };
     fields.into_iter().map(plan).collect()
 }

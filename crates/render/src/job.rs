@@ -12,7 +12,7 @@ use crate::helm::Release;
 use crate::kustomize::{self, ControllerEdits};
 use crate::printed::Printed;
 use crate::tools::Tools;
-use crate::{Completeness, Gap, Rendered};
+use crate::{Applier, Completeness, Gap, Rendered};
 
 /// How many characters of a program's message are shown.
 const LONGEST_MESSAGE: usize = 2000;
@@ -29,6 +29,7 @@ pub struct Job {
     pub place: Place,
     /// The namespace of objects that name none.
     pub namespace: Option<String>,
+    pub applier: Applier,
     /// Set for a Flux Kustomization.
     pub post_build: Option<PostBuild>,
     /// What planning has found out already.
@@ -75,7 +76,8 @@ impl BuildRecord {
 
 impl Job {
     pub fn new(recipe: Recipe, place: Place) -> Job {
-        Job { recipe, place, namespace: None, post_build: None, record: BuildRecord::default() }
+        let applier = Applier { is_client_side: !matches!(recipe, Recipe::Helm(..)), is_forced: false };
+        Job { recipe, place, applier, namespace: None, post_build: None, record: BuildRecord::default() }
     }
 
     /// The folder of the repository that it builds, if there is one.

@@ -35,7 +35,7 @@ use porteiro_input::{Kustomizations, Located, Source};
 pub use self::flux::BOOTSTRAP as FLUX_BOOTSTRAP;
 pub use self::helm::{chart_of, is_chart_file};
 pub use self::plan::render;
-pub use self::rendering::{Build, Completeness, DeadPath, Gap, Rendered, Rendering, Retyped, Route};
+pub use self::rendering::{Applier, Build, Completeness, DeadPath, Gap, Rendered, Rendering, Retyped, Route};
 
 pub struct Settings {
     /// By default `kustomize` on `PATH`, or else `kubectl`.

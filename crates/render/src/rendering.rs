@@ -37,8 +37,18 @@ pub struct Build {
     pub is_applied_by_flux: bool,
     /// Flux applies it with no `postBuild` variables, so a `${NAME}` reaches the cluster as it is.
     pub keeps_variables: bool,
+    pub applier: Applier,
     pub completeness: Completeness,
     pub objects: Vec<Rendered>,
+}
+
+/// How a build's objects are sent to their cluster.
+#[derive(Clone, Copy)]
+pub struct Applier {
+    /// As by plain `kubectl apply`.
+    pub is_client_side: bool,
+    /// An object whose fixed fields change is deleted and created again.
+    pub is_forced: bool,
 }
 
 /// How a build was reached.

@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let left_out = Discovery::excluding(&[])?
         .also_excluding(FilePatterns::new(&root, [OWN_FOLDER, &format!("/{ARCHIVE}")]).map_err(anyhow::Error::msg)?);
     let search = Search { paths: std::slice::from_ref(folder), discovery: left_out, skips_non_manifests: true };
-    let (files, unreadable) = search.run(&prepared, Some(&settings))?;
+    let (files, unreadable) = search.run(&prepared, Some(&settings));
     let run = start_run(files, prepared, Submitter::default())?;
     let mut inventory = Inventory::of(&run);
     for error in unreadable.iter().chain(&inventory.errors) {

@@ -30,7 +30,7 @@ struct Family<'s> {
 pub struct Mutant {
     pub object: Value,
     pub change: String,
-    family: usize,
+    pub family: usize,
 }
 
 /// A value in an object.
@@ -61,15 +61,20 @@ impl<'s> Generator<'s> {
         let mut ticket = self.rng.usize(..self.families.iter().map(|family| family.weight).sum::<usize>());
         let wins = |family: &Family| ticket.checked_sub(family.weight).map(|rest| ticket = rest).is_none();
         let family = self.families.iter().position(wins).unwrap();
-        let Family { schema, members, .. } = &self.families[family];
-        let (schema, parent) =
-            (*schema, members[if self.rng.u8(..4) == 0 { 0 } else { self.rng.usize(..members.len()) }].clone());
+        let members = &self.families[family].members;
+        let parent = members[if self.rng.u8(..4) == 0 { 0 } else { self.rng.usize(..members.len()) }].clone();
+        self.mutant_of(family, &parent)
+    }
+
+    /// `family` is the position of the valid object that `parent` descends from.
+    pub fn mutant_of(&mut self, family: usize, parent: &Value) -> Mutant {
+        let schema = self.families[family].schema;
         loop {
             let mut object = parent.clone();
             let changes: Vec<_> =
                 (0..[1, 1, 1, 2][self.rng.usize(..4)]).map(|_| self.change(&mut object, schema)).collect();
             let is_same_resource = FIXED[..3].iter().all(|pointer| object.pointer(pointer) == parent.pointer(pointer));
-            if object != parent && is_same_resource {
+            if object != *parent && is_same_resource {
                 return Mutant { object, change: changes.join("; "), family };
             }
         }

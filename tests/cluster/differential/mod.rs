@@ -4,4 +4,5 @@ mod cel;
 mod generator;
 mod objects;
 mod samples;
+mod updates;
 mod verdict;

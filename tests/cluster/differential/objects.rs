@@ -14,10 +14,10 @@ use crate::support::objects::group_and_version;
 use crate::support::process::{eventually, repository};
 use crate::support::{read_yaml, setting};
 
-const CRD: &str = "crates/kubernetes/fixtures/crd.yaml";
+pub const CRD: &str = "crates/kubernetes/fixtures/crd.yaml";
 const BATCH: u64 = 2000;
 
-fn schema_of<'s>(object: &Value, definitions: &'s Value, crd: &'s Value) -> &'s Value {
+pub fn schema_of<'s>(object: &Value, definitions: &'s Value, crd: &'s Value) -> &'s Value {
     if object["kind"] == crd["spec"]["names"]["kind"] {
         return &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     }
@@ -29,6 +29,21 @@ fn schema_of<'s>(object: &Value, definitions: &'s Value, crd: &'s Value) -> &'s 
         .values()
         .find(|schema| schema["x-kubernetes-group-version-kind"] == wanted)
         .unwrap()
+}
+
+/// The CRD, which is installed, and the fixtures of the kinds that the server has.
+pub fn valid_objects(cluster: &Cluster) -> (Value, Vec<Value>) {
+    let crd = read_yaml(CRD).remove(0);
+    cluster.admin.ensure(&crd);
+    let fixtures = ["valid", "variants"].map(|name| read_yaml(&format!("crates/kubernetes/fixtures/{name}.yaml")));
+    let is_served = |object: &Value| {
+        let listed = cluster.admin.read(&format!("/apis/{}", object["apiVersion"].as_str().unwrap())).body;
+        let has_kind =
+            listed["resources"].as_array().into_iter().flatten().any(|known| known["kind"] == object["kind"]);
+        has_kind || object["apiVersion"] == "v1" || object["kind"] == crd["spec"]["names"]["kind"]
+    };
+    let valid = fixtures.concat().into_iter().filter(is_served).collect();
+    (crd, valid)
 }
 
 /// A dry run allocates no node port, and so passes numbers that are no ports at all. Those are created in earnest.
@@ -71,6 +86,9 @@ struct Tally {
     silent_passes: usize,
     /// Refused by both, with a field named by the server.
     located: usize,
+    /// The server's warnings about accepted objects, and those for which porteiro has none.
+    warnings: usize,
+    missed_warnings: usize,
     /// Of those, not at a field as the server spelt it; and not even roughly so.
     spelt_otherwise: usize,
     misplaced: usize,
@@ -84,6 +102,14 @@ impl Tally {
         self.kinds.insert(mutant.object["kind"].to_string());
         self.compared += 1;
         self.refused += usize::from(server.is_refusal);
+        let missed = if server.is_refusal { Vec::new() } else { ours.misses_warnings_of(server) };
+        self.warnings += if server.is_refusal { 0 } else { server.warnings.len() };
+        self.missed_warnings += missed.len();
+        if !server.is_refusal && (!missed.is_empty() || (server.warnings.is_empty() && !ours.warnings.is_empty())) {
+            let line =
+                json!({"fault": "warnings", "server": missed, "porteiro": ours.warnings, "object": mutant.object});
+            self.disagreements += &format!("{line}\n");
+        }
         let is_located = ours.is_refusal && !server.fields.is_empty();
         self.located += usize::from(is_located);
         self.spelt_otherwise += usize::from(is_located && !ours.points_where(server));
@@ -104,11 +130,7 @@ impl Tally {
 #[ignore = "needs tools/with-cluster"]
 fn changed_objects_get_the_servers_verdict() {
     let cluster = Cluster::take();
-    let crd = read_yaml(CRD).remove(0);
-    cluster.admin.ensure(&crd);
-    let valid =
-        [read_yaml("crates/kubernetes/fixtures/valid.yaml"), read_yaml("crates/kubernetes/fixtures/variants.yaml")]
-            .concat();
+    let (crd, valid) = valid_objects(&cluster);
     let refusals = valid.iter().zip(check(&cluster, valid.iter().cloned())).map(|(object, ours)| {
         eventually("the kind is served", || cluster.admin.dry_run(object).status != 404);
         ours.reasons + cluster.admin.dry_run(object).message()
@@ -148,6 +170,8 @@ fn changed_objects_get_the_servers_verdict() {
         false_denials,
         silent_passes,
         located,
+        warnings,
+        missed_warnings,
         spelt_otherwise,
         misplaced,
         disagreements,
@@ -156,15 +180,17 @@ fn changed_objects_get_the_servers_verdict() {
     let percent_without = |faults: usize, all: usize| 100.0 * (all - faults) as f64 / all as f64;
     let (agreed, placed) =
         (percent_without(false_denials + silent_passes, compared), percent_without(misplaced, located));
+    let warned = percent_without(missed_warnings, warnings);
     println!(
         "{compared} objects of {} kinds, {refused} of them refused by the server; {set_aside} more rest on the cluster's state\n\
          {agreed:.2}% agree, with {false_denials} false denials and {silent_passes} silent passes\n\
          {placed:.2}% of {located} refusals are at a field that the server named, {:.2}% as it spelt it\n\
+         {warned:.2}% of the server's {warnings} warnings are given\n\
          disagreements.jsonl and the server's answers.jsonl are in {folder}",
         kinds.len(),
         percent_without(spelt_otherwise, located),
     );
     assert!(kinds.len() >= 30 && refused > compared / 4 && refused < compared * 3 / 4, "the sample is lopsided");
     assert_eq!(refusals_of_the_webhook(&cluster, &accepted), BTreeSet::new());
-    assert!(false_denials == 0 && agreed >= 99.0 && placed >= 97.0);
+    assert!(false_denials == 0 && agreed >= 99.0 && placed >= 97.0 && warned >= 98.0);
 }

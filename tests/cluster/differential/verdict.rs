@@ -24,12 +24,20 @@ const CLUSTER_STATE: [&str; 12] = [
     "already exists",
 ];
 
+pub fn rests_on_state(message: &str) -> bool {
+    CLUSTER_STATE.iter().any(|cause| message.contains(cause))
+}
+
 #[derive(Default)]
 pub struct Verdict {
     pub is_refusal: bool,
     /// As lists of names and indexes.
     pub fields: Vec<Vec<String>>,
     pub reasons: String,
+    /// Each starts with its field, if it has one.
+    pub warnings: Vec<String>,
+    /// porteiro has said that the answer rests on the cluster's state.
+    pub depends_on_state: bool,
 }
 
 impl Verdict {
@@ -38,7 +46,7 @@ impl Verdict {
         static UNKNOWN_FIELD: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"unknown field ("(\\.|[^"])+")"#).unwrap());
         let message = outcome.message();
-        if CLUSTER_STATE.iter().any(|cause| message.contains(cause)) {
+        if rests_on_state(message) {
             return None;
         }
         let causes = outcome.body["details"]["causes"].as_array().into_iter().flatten();
@@ -47,19 +55,50 @@ impl Verdict {
             .captures_iter(message)
             .map(|found| steps(&serde_json::from_str::<String>(&found[1]).unwrap()));
         let fields = named.map(steps).chain(unknown).collect();
-        Some(Verdict { is_refusal: !outcome.is_success(), fields, reasons: message.to_owned() })
+        // Pod Security's warnings rest on a Namespace.
+        let warnings =
+            outcome.warnings.lines().filter(|line| !line.contains("PodSecurity")).map(str::to_owned).collect();
+        Some(Verdict {
+            is_refusal: !outcome.is_success(),
+            fields,
+            reasons: message.to_owned(),
+            warnings,
+            depends_on_state: false,
+        })
     }
 
     /// From a result of `check -o json`.
     pub fn of_porteiro(result: &Value) -> Verdict {
         let mut verdict = Verdict { is_refusal: result["allowed"] == false, ..Verdict::default() };
-        for finding in result["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "deny") {
+        for finding in result["findings"].as_array().unwrap() {
             let [rule, path, message] =
                 ["rule", "path", "message"].map(|key| finding[key].as_str().unwrap_or_default());
-            verdict.fields.push(steps(path));
-            verdict.reasons += &format!("[{rule}] {path}: {message}. ");
+            verdict.depends_on_state |= rule == "apiserver/depends-on-state";
+            if finding["severity"] == "deny" {
+                verdict.fields.push(steps(path));
+                verdict.reasons += &format!("[{rule}] {path}: {message}. ");
+            } else if rule.starts_with("apiserver/") {
+                verdict.warnings.push(format!("{path}: {message}"));
+            }
         }
         verdict
+    }
+
+    /// The server's warnings for which there is none at, in or around the same field. Where the server names no field,
+    /// any warning counts.
+    pub fn misses_warnings_of<'s>(&self, server: &'s Verdict) -> Vec<&'s String> {
+        let field = |warning: &str| {
+            let start = warning.split([' ', ':']).next().unwrap_or_default();
+            steps(if start.contains('.') && !start.starts_with('"') { start } else { "" })
+        };
+        let is_given = |theirs: &String| {
+            let theirs = field(theirs);
+            self.warnings
+                .iter()
+                .map(|ours| field(ours))
+                .any(|ours| ours.iter().zip(&theirs).all(|(one, other)| one.eq_ignore_ascii_case(other)))
+        };
+        server.warnings.iter().filter(|theirs| !is_given(theirs)).collect()
     }
 
     /// Whether a finding is at a field that the server named, or inside one.

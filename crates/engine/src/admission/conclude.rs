@@ -53,7 +53,10 @@ impl RuleSet {
     ) -> Vec<Finding> {
         let stored = request.with_object(request.old_object);
         let mut findings = Findings::default();
-        self.check_kind_and_schema(resource, &stored, &mut findings);
+        // For a manifest, the API server's own ratcheting has dealt with the schema.
+        if !request.origin.is_file() {
+            self.check_kind_and_schema(resource, &stored, &mut findings);
+        }
         self.check_user_schemas_and_packs(resource, &stored, context, &mut findings);
         findings.into_list()
     }

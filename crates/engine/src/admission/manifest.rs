@@ -8,7 +8,7 @@ use porteiro_core::{
     Basis, Concern, Context, Finding, Findings, Operation, Origin, Request, Rule, RuleResult, Severity, TypeName,
 };
 use porteiro_kubernetes::catalog::{Resource, guess_plural};
-use porteiro_kubernetes::{apiserver, schema};
+use porteiro_kubernetes::{apiserver, schema, workload};
 use porteiro_packs::Foreign;
 
 use super::{RuleSet, Verdict};
@@ -54,12 +54,22 @@ pub struct Submission<'s> {
     pub submitter: &'s Submitter,
     pub origin: Origin,
     pub operation: Operation,
-    /// As [`RuleSet::as_stored`] leaves it.
-    pub old_object: &'s Value<'s>,
+    /// As [`RuleSet::as_held`] leaves it.
+    pub old_object: &'s Value<'static>,
+    /// For an update, the manifest that was applied before. What only that one has is removed.
+    pub previous: &'s Value<'s>,
+    /// Such as `status` or `scale`. The object is then the request's body, which is taken as it is.
+    pub sub_resource: &'s str,
+    /// Whose subresource it is, if the body is of another kind.
+    pub parent: Option<TypeName<'s>>,
     pub place: &'s str,
     pub duplicate_keys: &'s [FieldPath],
     /// What was found about it from outside, such as a `path` that leads nowhere. Modes and exceptions apply.
     pub outside_findings: &'s [Finding],
+    /// With it come the warnings of `check`: the API server's, and the `workload` family.
+    pub neighbours: Option<&'s workload::Index>,
+    /// Whether it is sent by client-side apply, which copies it into an annotation.
+    pub is_applied_client_side: bool,
     /// A Kustomize patch with a `target` may give any kind and name.
     pub is_patch: bool,
     pub now: Timestamp,
@@ -72,9 +82,14 @@ impl<'s> Submission<'s> {
             origin: Origin::File,
             operation: Operation::Create,
             old_object: &NULL,
+            previous: &NULL,
+            sub_resource: "",
+            parent: None,
             place: "",
             duplicate_keys: &[],
             outside_findings: &[],
+            neighbours: None,
+            is_applied_client_side: false,
             is_patch: false,
             now,
         }
@@ -95,6 +110,10 @@ impl Route<'_> {
             .with_object(object);
         request.operation = submission.operation;
         request.old_object = submission.old_object;
+        request.sub_resource = submission.sub_resource;
+        if let Some(resource) = self.resource.filter(|_| submission.parent.is_some()) {
+            request.resource = TypeName { name: &self.plural, ..resource.type_name() };
+        }
         request.user = &submission.submitter.user;
         request.place = submission.place;
         request
@@ -129,23 +148,37 @@ impl RuleSet {
         object: &mut Value<'_>,
         context: &dyn Context,
     ) -> Verdict {
-        let route = self.route(submission.submitter, if object.is_null() { submission.old_object } else { object });
-        let is_whole = submission.origin == Origin::File && !object.is_null();
+        let named = if object.is_null() { submission.old_object } else { &*object };
+        let route = self.route_of_kind(submission.submitter, submission.parent.unwrap_or(TypeName::of(named)), named);
+        let is_whole = submission.origin == Origin::File && !object.is_null() && submission.sub_resource.is_empty();
         // SOPS takes its block away when it decrypts.
         if object.get("sops").as_map().is_some() {
             object.remove("sops");
         }
 
-        let mut mutating = Verdict::default();
+        let (mut mutating, mut findings) = (Verdict::default(), Findings::default());
         if is_whole {
+            if submission.is_applied_client_side {
+                apiserver::check_size(object, &mut findings);
+            }
+            if let Some(resource) = route.resource.filter(|_| submission.operation == Operation::Update) {
+                *object = apiserver::apply(resource, submission.previous, submission.old_object, object);
+            }
             route.decode(object);
             mutating = self.mutate_in_place(&route, submission, object, context);
         }
-        let mut findings = Findings::default();
         self.check_kind_and_schema(route.resource, &route.request(submission, object), &mut findings);
-        if let Some(resource) = route.resource.filter(|_| is_whole && submission.operation == Operation::Create) {
-            apiserver::prepare_for_create(self.platform, resource, object, submission.now);
+        if let Some(resource) = route.resource.filter(|_| is_whole) {
+            match submission.operation {
+                Operation::Update => {
+                    apiserver::prepare_for_update(self.platform, resource, object, submission.old_object)
+                }
+                _ => apiserver::prepare_for_create(self.platform, resource, object, submission.now),
+            }
             apiserver::validate(self.platform, resource, &route.request(submission, object), &mut findings);
+            if let Some(index) = submission.neighbours {
+                self.warn(resource, &route.request(submission, object), index, &mut findings);
+            }
         }
         let request = route.request(submission, object);
         if submission.origin == Origin::Partial {
@@ -266,6 +299,21 @@ impl RuleSet {
         object.at(&["metadata", "namespace"]).text().to_owned()
     }
 
+    /// What a cluster with porteiro in it holds once `base` has been applied. An exported object is that already.
+    pub fn as_held(&self, submission: &Submission<'_>, base: &Value<'_>, context: &dyn Context) -> Value<'static> {
+        let mut object = base.to_static();
+        object.remove("sops");
+        let route = self.route(submission.submitter, &object);
+        route.decode(&mut object);
+        if !apiserver::is_exported(&object) && submission.operation == Operation::Create {
+            self.mutate_in_place(&route, submission, &mut object, context);
+        }
+        if let Some(resource) = route.resource {
+            apiserver::prepare_as_stored(self.platform, resource, &mut object, submission.now);
+        }
+        object
+    }
+
     fn mutate_in_place(
         &self,
         route: &Route<'_>,
@@ -283,7 +331,10 @@ impl RuleSet {
     }
 
     fn route(&self, submitter: &Submitter, object: &Value<'_>) -> Route<'_> {
-        let kind = TypeName::of(object);
+        self.route_of_kind(submitter, TypeName::of(object), object)
+    }
+
+    fn route_of_kind(&self, submitter: &Submitter, kind: TypeName<'_>, object: &Value<'_>) -> Route<'_> {
         let metadata = object.get("metadata");
         let resource = self.catalog.by_kind(kind);
         let namespace = match (resource, metadata.get("namespace").text()) {

@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_core::{Finding, Request, Severity};
+use porteiro_kubernetes::schema::rules::RATCHETED;
 
 /// Turns into warnings the denials that `find_old` also reports, with the same values.
 pub fn apply(request: &Request<'_>, findings: &mut [Finding], find_old: impl FnOnce() -> Vec<Finding>) {
@@ -30,7 +31,7 @@ pub fn apply(request: &Request<'_>, findings: &mut [Finding], find_old: impl FnO
         if let Some(count) = stored.get_mut(&identity(&keys, finding, request.object)).filter(|count| **count > 0) {
             *count -= 1;
             finding.severity = Severity::Warn;
-            finding.message += " (allowed because the stored object already had this value)";
+            finding.message += RATCHETED;
         }
     }
 }

@@ -1,14 +1,15 @@
 //! Everything that is prepared at load, and the order in which it judges a request.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use porteiro_core::value::Value;
+use porteiro_core::value::{Segment, Value};
 use porteiro_core::{
     Context, Finding, Findings, MatchedResource, Operation, Phase, PolicySet, Request, Rule, RuleId, Severity,
 };
 use porteiro_kubernetes::catalog::{self, Catalog, KindPattern, Resource};
 use porteiro_kubernetes::schema::{self, JsonSchema, Violation};
-use porteiro_kubernetes::{Platform, apiserver, pod_security};
+use porteiro_kubernetes::{Platform, apiserver, pod_security, workload};
 use porteiro_packs::Packs;
 
 use super::{DefaultValue, Enforcement, Policies, Verdict, limits, manifest, unknown};
@@ -47,17 +48,16 @@ pub struct Mutation<'r> {
 }
 
 pub fn builtin_rules() -> impl Iterator<Item = &'static Rule> {
-    let lists = [
-        catalog::RULES,
-        schema::RULES,
-        manifest::RULES,
-        unknown::RULES,
-        crate::offline::RULES,
-        apiserver::RULES,
-        schema::rules::RULES,
-        limits::RULES,
-    ];
-    lists.into_iter().flatten().copied().chain(pod_security::rules()).chain(porteiro_packs::rules())
+    let lists = [catalog::RULES, schema::RULES, manifest::RULES, unknown::RULES, crate::offline::RULES];
+    let of_api_server =
+        apiserver::rules().chain(schema::rules::RULES.iter().chain(workload::RULES).chain(limits::RULES).copied());
+    lists
+        .into_iter()
+        .flatten()
+        .copied()
+        .chain(of_api_server)
+        .chain(pod_security::rules())
+        .chain(porteiro_packs::rules())
 }
 
 impl RuleSet {
@@ -68,6 +68,44 @@ impl RuleSet {
         self.check_kind_and_schema(resource, request, &mut findings);
         self.check_requirements(resource, request, context, &mut findings);
         self.conclude(resource, request, context, findings)
+    }
+
+    /// As [`RuleSet::validate`], with the warnings that only `check` and `audit` give.
+    pub fn audit(&self, request: &Request<'_>, context: &dyn Context, index: &workload::Index) -> Verdict {
+        let resource = self.catalog.by_request(request);
+        let mut findings = Findings::default();
+        self.check_kind_and_schema(resource, request, &mut findings);
+        // What a controller has made from a template would only repeat that template's warnings.
+        let owners = request.object.at(&["metadata", "ownerReferences"]).items();
+        let is_copy = owners.iter().any(|owner| matches!(owner.get("apiVersion").text(), "apps/v1" | "batch/v1"));
+        if let Some(resource) = resource.filter(|_| !is_copy) {
+            self.warn(resource, request, index, &mut findings);
+        }
+        self.check_requirements(resource, request, context, &mut findings);
+        self.conclude(resource, request, context, findings)
+    }
+
+    /// Adds the API server's warnings and the `workload` family, except about fields that are denied already.
+    pub(super) fn warn(
+        &self,
+        resource: &Resource,
+        request: &Request<'_>,
+        index: &workload::Index,
+        findings: &mut Findings,
+    ) {
+        let mut warnings = Findings::default();
+        apiserver::warn(self.platform, resource, request, &mut warnings);
+        workload::check(resource, request, index, &mut warnings);
+        if warnings.list().is_empty() {
+            return;
+        }
+        let denials =
+            findings.list().iter().filter(|finding| finding.severity == Severity::Deny).map(|finding| &finding.path.0);
+        let denied: HashSet<Vec<Segment>> =
+            denials.flat_map(|path| (1..=path.len()).map(|length| path[..length].to_vec())).collect();
+        findings
+            .list_mut()
+            .extend(warnings.into_list().into_iter().filter(|warning| !denied.contains(&warning.path.0)));
     }
 
     /// Fills in defaults and runs the mutating policies.

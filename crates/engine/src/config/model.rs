@@ -72,6 +72,13 @@ impl Config {
         for (key, path) in [("baseline", &self.check.baseline), ("chartCache", &self.check.chart_cache)] {
             paths.extend(path.as_deref().map(|path| (FieldPath::of(&["check", key]), path)));
         }
+        paths.extend(
+            self.check
+                .base
+                .iter()
+                .enumerate()
+                .map(|(at, path)| (FieldPath::of(&["check", "base"]).index(at), path.as_path())),
+        );
         paths
     }
 }
@@ -98,6 +105,10 @@ pub struct CheckConfig {
     pub strict: bool,
     /// Fail only on findings that are not in this file.
     pub baseline: Option<PathBuf>,
+    /// Files and folders of what is applied now. The objects found there are judged as updates.
+    pub base: Vec<PathBuf>,
+    /// The Git revision that is applied now.
+    pub since: Option<String>,
     /// The time limit for each run of Kustomize or Helm, such as `2m`.
     pub render_timeout: Option<String>,
     /// A folder of packaged charts.

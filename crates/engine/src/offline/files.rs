@@ -63,6 +63,12 @@ impl Files {
         all.into_iter().filter(|source| !own.contains(&source.real_path)).collect()
     }
 
+    /// Whether something could not be rendered that `other` has. Its objects may then only seem to be gone.
+    pub fn has_gap_beyond(&self, other: &Files) -> bool {
+        let known: HashSet<_> = other.gaps().iter().map(|gap| (gap.kind, &gap.name)).collect();
+        self.gaps().iter().any(|gap| !known.contains(&(gap.kind, &gap.name)))
+    }
+
     /// The charts that nothing deploys, and that do not build with their default values.
     pub fn charts_without_values(&self) -> &[PathBuf] {
         self.rendering.as_ref().map_or(&[], |rendering| &rendering.charts_without_values)

@@ -22,7 +22,8 @@ impl Run {
         };
         let note = Finding::not_checked(&rules::NOT_CHECKED, FieldPath::default(), format!("{} is {cause}", gap.name));
         let note = self.rules().enforce(&Submission::create(&self.submitter, self.now), &identity.to_object(), note);
-        let placed = note.map(|note| Placed { at: Some(gap.place.at), gap_cause: Some(cause), ..Placed::from(note) });
+        let placed =
+            note.map(|note| Placed { at: Some(gap.place.at), listed_under: Some(cause), ..Placed::from(note) });
         ObjectReport {
             file: Some(gap.place.file.shown.clone()),
             line: Some(gap.place.at.line),

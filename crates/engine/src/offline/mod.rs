@@ -4,11 +4,14 @@
 //! CRDs and what rules across objects look at. The second, [`Run`], judges. With rendering, the builds come before
 //! both, and their objects stand in for the files that went into them.
 
+mod base;
+mod changes;
 mod duplicates;
 mod files;
 mod flux_patches;
 mod gaps;
 mod nearest;
+mod objects;
 mod reader;
 mod rendered;
 mod repeats;
@@ -26,6 +29,8 @@ use porteiro_input::ReadError;
 use porteiro_kubernetes::catalog::Resource;
 use rayon::prelude::*;
 
+use self::base::Base;
+pub use self::base::Roots;
 use self::duplicates::{Definition, Definitions};
 pub use self::files::Files;
 use self::flux_patches::FluxPatches;
@@ -42,6 +47,7 @@ pub struct Run {
     submitter: Submitter,
     now: Timestamp,
     files: Files,
+    base: Option<Base>,
     /// The patches of every Flux Kustomization, since none has been applied to a file that is judged as it is written.
     patches_for_files: FluxPatches,
     /// The patches of the Flux Kustomizations that were not followed.
@@ -68,7 +74,14 @@ impl Run {
         let patches_for_files = FluxPatches::of(kustomizations.map(|(_, object)| &object.value), &files);
         let unfollowed = files.rendering.iter().flat_map(|rendering| &rendering.unfollowed_kustomizations);
         let patches_for_builds = FluxPatches::of(unfollowed, &files);
-        Run { loaded, known, submitter, now, files, patches_for_files, patches_for_builds }
+        Run { loaded, known, submitter, now, files, base: None, patches_for_files, patches_for_builds }
+    }
+
+    /// From now on, the objects that `base` has are judged as updates. Gives the errors of its files.
+    pub fn compare_with(&mut self, base: &Files, roots: Roots) -> std::io::Result<Vec<ReadError>> {
+        let (base, errors) = Base::read(self, base, roots)?;
+        self.base = Some(base);
+        Ok(errors)
     }
 
     pub fn files(&self) -> &Files {
@@ -93,9 +106,9 @@ impl Run {
             report.recount_policies();
             report
         };
-        let mut definitions = Definitions::default();
+        let (mut definitions, neighbours) = (Definitions::default(), self.index_workloads());
         self.each_written(
-            |found, value| self.check_written(found, value),
+            |found, value| self.check_written(found, value, &neighbours),
             |event| {
                 if matches!(event, Event::FileDone(_)) {
                     definitions.end_file();
@@ -105,7 +118,8 @@ impl Run {
         )?;
 
         let mut builds = Vec::new();
-        for judged in self.each_rendered(|build, object, value| self.check_rendered(build, object, value)) {
+        for judged in self.each_rendered(|build, object, value| self.check_rendered(build, object, value, &neighbours))
+        {
             let (mut reports, mut definitions) = (Vec::new(), Definitions::default());
             for outcome in judged {
                 match outcome {

@@ -6,6 +6,7 @@ use porteiro_core::{Basis, Finding, Severity};
 use porteiro_input::ReadError;
 use porteiro_input::trace::Traced;
 use porteiro_kubernetes::catalog::Resource;
+use porteiro_kubernetes::workload::Index;
 use porteiro_kubernetes::{apiserver, schema};
 use porteiro_packs::flux;
 use porteiro_render::{Build, Completeness, Rendered, Retyped};
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 use super::duplicates::Definition;
 use super::flux_patches::PATCHED_BY_FLUX;
 use super::nearest::NearestContext;
+use super::objects::Location;
 use super::{Judged, Run, passed_policies, rules, uncertain};
 use crate::admission::{Submission, UNKNOWN_VALUE, Verdict, mask_copied};
 use crate::objects::{Content, classify};
@@ -67,7 +69,13 @@ impl Run {
     }
 
     /// `None` for an object of an excluded file, unless a file that is not excluded has put a fault into it.
-    pub(super) fn check_rendered(&self, build: &Build, object: &Rendered, mut value: Value<'_>) -> Option<Judged> {
+    pub(super) fn check_rendered(
+        &self,
+        build: &Build,
+        object: &Rendered,
+        mut value: Value<'_>,
+        neighbours: &Index,
+    ) -> Option<Judged> {
         let resource = self.resource_of(&value);
         let mut outside = rules::dead_paths(&self.rules().packs, &value, &object.dead_paths);
         let needs_namespace = resource.is_some_and(|resource| resource.namespaced && resource.is_scope_known);
@@ -85,12 +93,18 @@ impl Run {
             place: &place,
             duplicate_keys: &object.duplicate_keys,
             outside_findings: &outside,
+            neighbours: Some(neighbours),
+            is_applied_client_side: build.applier.is_client_side,
             ..Submission::create(&self.submitter, self.now)
         };
         let identity = Identity::of(&value);
         let definition = Definition::of(&value, object.trail.start(&value).at, std::iter::empty());
-        let mut verdict =
-            self.rules().admit_in_place(&submission, &mut value, &NearestContext { known: &self.known, place: &place });
+        let (mut verdict, operation) = self.admit_change(
+            &submission,
+            &mut value,
+            Location::Build(build),
+            &NearestContext { known: &self.known, place: &place },
+        );
         if !self.patches_for_builds.is_empty() && !verdict.findings.is_empty() {
             let built = object.value();
             uncertain::withdraw_where(&mut verdict.findings, PATCHED_BY_FLUX, |path| {
@@ -105,7 +119,8 @@ impl Run {
             self.report_unset_variables(&submission, &value, &mut verdict.findings);
         }
         let is_checked = resource.is_some_and(Resource::has_schema);
-        let report = ObjectReport { is_checked, ..self.report_rendered(build, object, identity, &value, verdict) };
+        let report =
+            ObjectReport { is_checked, operation, ..self.report_rendered(build, object, identity, &value, verdict) };
         let is_left_out = self.files.is_excluded(&object.trail.file().path) && report.findings.is_empty();
         (!is_left_out).then_some(Judged { report, definition })
     }
@@ -185,6 +200,7 @@ impl Run {
             file: Some(start.file.shown),
             line: Some(start.at.line),
             route: Some(build.route.clone()),
+            operation: None,
             identity,
             is_checked: true,
             policies,

@@ -8,7 +8,7 @@ use porteiro_render::DeadPath;
 
 const TRAITS: Traits = Traits { concern: Concern::Requirement, ..schema::TRAITS };
 
-pub const RULES: &[&Rule] = &[&DUPLICATE_OBJECT, &NOT_CHECKED, &MISSING_PATH];
+pub const RULES: &[&Rule] = &[&DUPLICATE_OBJECT, &NOT_CHECKED, &MISSING_PATH, &REMOVED, &DATA_LOSS, &NOT_COMPARED];
 
 pub const DUPLICATE_OBJECT: Rule = Rule {
     id: "schema/duplicate-object",
@@ -35,6 +35,33 @@ const MISSING_PATH: Rule = Rule {
     catches: "With `--render`, an Argo CD Application's `path` that this repository does not have.",
     why: "Argo CD reports that the path does not exist, and syncs nothing.",
     fix: "Write the path from the repository's root.",
+};
+
+pub const REMOVED: Rule = Rule {
+    id: "change/removed",
+    severity: Severity::Audit,
+    traits: TRAITS,
+    catches: "With `--base` or `--since`, an object whose manifest is gone.",
+    why: "Flux, Argo CD and Helm delete it from the cluster if they prune.",
+    fix: "Nothing, if that is meant.",
+};
+
+pub const DATA_LOSS: Rule = Rule {
+    id: "change/data-loss",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "With `--base` or `--since`, a Namespace, claim or CRD whose manifest is gone.",
+    why: "Deleting it deletes what it holds.",
+    fix: "Keep the manifest, back the data up, or first mark the object so that it is not pruned.",
+};
+
+pub const NOT_COMPARED: Rule = Rule {
+    id: "change/not-compared",
+    severity: Severity::Audit,
+    traits: TRAITS,
+    catches: "With `--base` or `--since`, an object that the base has in another API version.",
+    why: "Only a cluster can convert it, so the rules for updates were not checked.",
+    fix: "Dump the base in the new version, or try the change with `kubectl apply --dry-run=server`.",
 };
 
 pub fn finding(rule: &'static Rule, path: FieldPath, message: impl Into<String>) -> Finding {

@@ -13,6 +13,10 @@ pub fn withdraw_where(findings: &mut [Finding], cause: &str, is_in_doubt: impl F
     }
 }
 
+pub fn withdraw_all<'f>(findings: impl Iterator<Item = &'f mut Finding>, cause: &str) {
+    findings.filter(|finding| finding.severity != Severity::Audit).for_each(|finding| withdraw(finding, cause));
+}
+
 /// Makes a finding a note that its rule could not decide.
 fn withdraw(finding: &mut Finding, cause: &str) {
     finding.severity = Severity::Audit;

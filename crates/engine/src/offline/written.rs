@@ -5,13 +5,15 @@ use std::path::Path;
 use porteiro_core::value::{Segment, Value};
 use porteiro_core::{Concern, Finding, Origin, RuleId, Severity};
 use porteiro_input::Source;
-use porteiro_kubernetes::apiserver;
 use porteiro_kubernetes::catalog::Resource;
+use porteiro_kubernetes::workload::Index;
+use porteiro_kubernetes::{apiserver, workload};
 use porteiro_packs::{Foreign, Stage};
 
 use super::duplicates::Definition;
 use super::flux_patches::PATCHED_BY_FLUX;
 use super::nearest::NearestContext;
+use super::objects::Location;
 use super::reader::{self, Found, Screen};
 use super::{Event, Judged, Run, passed_policies, rules, uncertain};
 use crate::admission::{Submission, Verdict};
@@ -45,20 +47,25 @@ impl Run {
         )
     }
 
-    pub(super) fn check_written(&self, found: &Found<'_>, value: Value<'_>) -> Judged {
+    pub(super) fn check_written(&self, found: &Found<'_>, value: Value<'_>, neighbours: &Index) -> Judged {
         match found.subject {
-            Subject::Manifest | Subject::Partial => self.check_manifest(found, value),
+            Subject::Manifest | Subject::Partial => self.check_manifest(found, value, neighbours),
             Subject::Foreign(subject, name) => {
                 Judged { report: self.check_foreign(found, subject, name, value), definition: None }
             }
         }
     }
 
-    fn check_manifest(&self, found: &Found<'_>, mut object: Value<'_>) -> Judged {
+    fn check_manifest(&self, found: &Found<'_>, mut object: Value<'_>, neighbours: &Index) -> Judged {
         let kustomizations = &self.files.kustomizations;
         let resource = self.resource_of(&object);
         let dead_paths = self.dead_paths(found, &object);
-        let submission = Submission { outside_findings: &dead_paths, ..self.submission(found) };
+        let submission = Submission {
+            outside_findings: &dead_paths,
+            neighbours: Some(neighbours),
+            is_applied_client_side: true,
+            ..self.submission(found)
+        };
         let is_whole = submission.origin == Origin::File;
         let definition = Definition::of(&object, found.start, kustomizations.listing(found.source))
             .filter(|_| is_whole && !found.is_template);
@@ -69,12 +76,20 @@ impl Run {
             kustomizations.transform(found.source, &mut object, resource.is_none_or(|resource| resource.namespaced));
         }
         let identity = Identity::of(&object);
-        let mut verdict = self.rules().admit_in_place(&submission, &mut object, &self.context_of(found));
+        let (mut verdict, operation) = self.admit_change(
+            &submission,
+            &mut object,
+            Location::File(&found.source.real_path),
+            &self.context_of(found),
+        );
         if let Some(as_written) = &as_written {
             self.allow_for_overlays(found.source, as_written, &mut verdict.findings);
         }
         let is_checked = resource.is_some_and(Resource::has_schema);
-        Judged { report: ObjectReport { is_checked, ..self.report(found, identity, &object, verdict) }, definition }
+        Judged {
+            report: ObjectReport { is_checked, operation, ..self.report(found, identity, &object, verdict) },
+            definition,
+        }
     }
 
     /// Withdraws the findings on fields that a cluster may never see as `object` has them.
@@ -86,6 +101,9 @@ impl Run {
                 kustomizations.folders_above(source).chain([source.real_path.as_path()]).collect();
             self.patches_for_files.may_change(&folders, object, path)
         });
+        if findings.iter().any(is_of_workload) && kustomizations.has_overlay(source) {
+            uncertain::withdraw_all(findings.iter_mut().filter(|finding| is_of_workload(finding)), PATCHED);
+        }
         if kustomizations.listing(source).next().is_some() {
             let is_builtin = self.resource_of(object).is_some_and(Resource::is_builtin);
             uncertain::withdraw_where(findings, FILLED_IN, |path| match path.select(object).text() {
@@ -125,7 +143,7 @@ impl Run {
     }
 
     /// Whether the API server itself would refuse the object, whatever the policies and modes are.
-    fn is_refused(&self, object: &Value<'_>) -> bool {
+    pub(super) fn is_refused(&self, object: &Value<'_>) -> bool {
         if !self.resource_of(object).is_some_and(Resource::has_schema) {
             // With no schema to go by, only what every kind has can be told to be wrong.
             let identity = [object.get("apiVersion"), object.get("kind"), object.at(&["metadata", "name"])];
@@ -178,12 +196,17 @@ impl Run {
             file: Some(found.source.name.clone()),
             line: Some(found.start.line),
             route: None,
+            operation: None,
             identity,
             is_checked: true,
             policies,
             findings,
         }
     }
+}
+
+fn is_of_workload(finding: &Finding) -> bool {
+    workload::RULES.iter().any(|rule| finding.rule.is(rule))
 }
 
 fn place(found: &Found<'_>, object: &Value<'_>, finding: Finding) -> Placed {

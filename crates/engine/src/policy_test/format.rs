@@ -36,6 +36,7 @@ pub struct Test {
     pub name: String,
     #[serde(default)]
     pub operation: TestOperation,
+    pub sub_resource: Option<SubResource>,
     pub user: Option<User>,
     pub object: Option<InlineOrPath>,
     pub old_object: Option<InlineOrPath>,
@@ -49,6 +50,21 @@ pub enum TestOperation {
     Create,
     Update,
     Delete,
+    Connect,
+}
+
+/// Such as `status`, `scale` or `exec`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum SubResource {
+    /// Of the object's own kind.
+    Name(String),
+    /// Whose body is of another kind, such as Scale or PodExecOptions.
+    Of {
+        name: String,
+        /// Such as `deployments.apps` or `pods`.
+        of: String,
+    },
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use porteiro_core::value::{FieldPath, Value, diff};
-use porteiro_core::{Concern, Finding, Known, KnownObject, Operation, Severity, secrets};
+use porteiro_core::{Concern, Finding, Known, KnownObject, Operation, Severity, TypeName, secrets};
 use porteiro_input::Input;
+use porteiro_kubernetes::catalog::{KindPattern, Resource};
 
-use self::format::{Expectation, Outcome, Test, TestFile, TestOperation};
+use self::format::{Expectation, Outcome, SubResource, Test, TestFile, TestOperation};
 use crate::admission::{RuleSet, Submission, Submitter, Verdict};
 use crate::config::{ConfigError, InlineOrPath, Sources, Stored};
 use crate::objects::read_objects;
@@ -74,15 +75,17 @@ impl Suite {
             TestOperation::Create => (Operation::Create, true, false),
             TestOperation::Update => (Operation::Update, true, true),
             TestOperation::Delete => (Operation::Delete, false, true),
+            TestOperation::Connect => (Operation::Connect, true, false),
         };
         let object = self.object(test.object.as_ref(), has_object, &path.clone().field("object"), operation)?;
-        let mut old_object =
-            self.object(test.old_object.as_ref(), has_old, &path.clone().field("oldObject"), operation)?;
+        let previous = self.object(test.old_object.as_ref(), has_old, &path.clone().field("oldObject"), operation)?;
         let submitter = test.user.as_ref().map_or_else(Submitter::default, |user| {
             Submitter::new(user.username.as_deref().unwrap_or(Submitter::USER), &user.groups, Submitter::NAMESPACE)
         });
-        self.rules.as_stored(&submitter, &mut old_object);
-        let submission = Submission { operation, old_object: &old_object, ..Submission::create(&submitter, self.now) };
+        let (sub_resource, parent) = self.sub_resource(test, path)?;
+        let submission = Submission { operation, sub_resource, parent, ..Submission::create(&submitter, self.now) };
+        let old_object = if has_old { self.rules.as_held(&submission, &previous, &self.known) } else { Value::Null };
+        let submission = Submission { old_object: &old_object, previous: &previous, ..submission };
 
         let mut differences =
             compare_verdict(&test.expect, &self.rules.admit(&submission, object.clone(), &self.known));
@@ -94,6 +97,24 @@ impl Suite {
             differences.extend(compare_patch(&expected, &actual, secrets::holds_any(&object)));
         }
         Ok(differences)
+    }
+
+    /// Its name, and the kind that it belongs to if that is not the body's.
+    fn sub_resource<'t>(
+        &'t self,
+        test: &'t Test,
+        path: &FieldPath,
+    ) -> Result<(&'t str, Option<TypeName<'t>>), ConfigError> {
+        match &test.sub_resource {
+            None => Ok(("", None)),
+            Some(SubResource::Name(name)) => Ok((name, None)),
+            Some(SubResource::Of { name, of }) => {
+                let catalog = &self.rules.catalog;
+                let pattern = KindPattern::known(of, catalog)
+                    .map_err(|cause| self.file.error(&path.clone().field("subResource"), &cause))?;
+                Ok((name, catalog.iter().find(|resource| pattern.selects(resource)).map(Resource::type_name)))
+            }
+        }
     }
 
     fn object(

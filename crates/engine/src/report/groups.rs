@@ -28,8 +28,8 @@ pub struct Group {
     pub count: usize,
     /// The first one's.
     pub excerpt: Option<Excerpt>,
-    /// Each is something that was not checked, and so is wanted by name.
-    pub is_of_gaps: bool,
+    /// Each occurrence is wanted by name.
+    pub is_listed_whole: bool,
 }
 
 pub struct Occurrence {
@@ -41,9 +41,9 @@ pub struct Occurrence {
 }
 
 impl Groups {
-    /// A group keeps no more than `most` occurrences, except of gaps.
+    /// A group keeps no more than `most` occurrences, unless it is listed whole.
     pub fn add(&mut self, object: &ObjectReport, placed: &Placed, most: usize) {
-        let message = placed.gap_cause.clone().unwrap_or_else(|| placed.message());
+        let message = placed.listed_under.clone().unwrap_or_else(|| placed.message());
         let cause = Cause { severity: placed.finding.severity, rule: placed.rule(), message };
         // That something was not checked has one cause, whichever field it was.
         let field = if placed.finding.result == RuleResult::NotChecked {
@@ -52,13 +52,13 @@ impl Groups {
             placed.path_without_positions()
         };
         let position = *self.positions.entry((cause, field)).or_insert_with_key(|(cause, _)| {
-            let (excerpt, is_of_gaps) = (placed.excerpt.clone(), placed.gap_cause.is_some());
-            self.all.push(Group { cause: cause.clone(), occurrences: Vec::new(), count: 0, excerpt, is_of_gaps });
+            let (excerpt, is_listed_whole) = (placed.excerpt.clone(), placed.listed_under.is_some());
+            self.all.push(Group { cause: cause.clone(), occurrences: Vec::new(), count: 0, excerpt, is_listed_whole });
             self.all.len() - 1
         });
         let group = &mut self.all[position];
         group.count += 1;
-        if group.count <= most || group.is_of_gaps {
+        if group.count <= most || group.is_listed_whole {
             group.occurrences.push(Occurrence {
                 file: object.file_of(placed).map(str::to_owned),
                 at: placed.at,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use porteiro_core::{RuleResult, Severity};
+use porteiro_core::{Operation, RuleResult, Severity};
 use porteiro_input::ReadError;
 use serde::Serialize;
 use serde_json::json;
@@ -23,6 +23,8 @@ struct ResultEntry<'r> {
     identity: &'r Identity,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     via: Vec<&'r String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation: Option<&'static str>,
     allowed: bool,
     checked: bool,
     findings: Vec<FindingEntry<'r>>,
@@ -64,6 +66,7 @@ impl Writer for Json {
             line: object.line,
             identity: &object.identity,
             via: object.route.iter().flat_map(|route| route.steps()).collect(),
+            operation: object.operation.map(Operation::as_str),
             allowed: object.is_allowed(),
             checked: object.is_checked,
             findings: findings.collect(),

@@ -15,8 +15,8 @@ use std::io::{self, Write};
 pub use baseline::Baseline;
 pub use junit::{Case, CaseOutcome, write_suite};
 pub use object::{Identity, ObjectReport, Placed, Visibility};
-use porteiro_core::Severity;
 use porteiro_core::syntax::text::counted;
+use porteiro_core::{Operation, Severity};
 use porteiro_input::ReadError;
 use serde::Serialize;
 
@@ -75,6 +75,12 @@ pub struct Summary {
     pub skipped: usize,
     /// What could not be read.
     pub errors: usize,
+    /// Of the objects, those that the base has.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub updated: usize,
+    /// Objects that only the base has. They count as denied or warned, but not as objects.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub removed: usize,
     /// Findings that the baseline has.
     #[serde(skip_serializing_if = "is_zero")]
     pub baselined: usize,
@@ -91,6 +97,9 @@ impl std::fmt::Display for Summary {
         write!(out, "{}: {} denied, {} warned", counted(self.objects, "object"), self.denied, self.warned)?;
         if self.unchecked > 0 {
             write!(out, ", {} not checked", self.unchecked)?;
+        }
+        if self.updated + self.removed > 0 {
+            write!(out, "; {} in the base, {} removed", self.updated, self.removed)?;
         }
         if self.baselined > 0 {
             write!(out, "; {} in the baseline", counted(self.baselined, "finding"))?;
@@ -146,7 +155,10 @@ impl<W: Write> Report<W> {
 
     pub fn object(&mut self, object: &ObjectReport) -> io::Result<()> {
         let allowed = object.is_allowed();
-        self.summary.objects += 1;
+        let is_removed = object.operation == Some(Operation::Delete);
+        self.summary.objects += usize::from(!is_removed);
+        self.summary.removed += usize::from(is_removed);
+        self.summary.updated += usize::from(object.operation == Some(Operation::Update));
         self.summary.denied += usize::from(!allowed);
         self.summary.warned += usize::from(allowed && object.has(Severity::Warn));
         self.summary.unchecked += usize::from(allowed && !object.is_checked);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use porteiro_core::syntax::text::shorten;
 use porteiro_core::value::{FieldPath, Segment, Value};
-use porteiro_core::{Finding, RuleResult, Severity};
+use porteiro_core::{Finding, Operation, RuleResult, Severity};
 use porteiro_input::{Excerpt, Position};
 use porteiro_render::Route;
 use serde::Serialize;
@@ -75,8 +75,8 @@ pub struct Placed {
     pub excerpt: Option<Excerpt>,
     /// The path with list items by their names, so that it stays the same when they move.
     pub stable_path: String,
-    /// For something that was not rendered: its message without its name, by which such notes are grouped.
-    pub gap_cause: Option<String>,
+    /// Set for findings that are all listed by name, such as what was not rendered. It is the message without that name.
+    pub listed_under: Option<String>,
     pub visibility: Visibility,
     /// The other builds in which the same fault was found.
     pub other_routes: Vec<Arc<Route>>,
@@ -100,7 +100,7 @@ impl Placed {
             file: None,
             at: None,
             excerpt: None,
-            gap_cause: None,
+            listed_under: None,
             visibility: Visibility::Shown,
             other_routes: Vec::new(),
         }
@@ -155,6 +155,8 @@ pub struct ObjectReport {
     pub line: Option<usize>,
     /// Set for a rendered object.
     pub route: Option<Arc<Route>>,
+    /// Set if there is a base to compare with.
+    pub operation: Option<Operation>,
     pub identity: Identity,
     /// False if there is no schema for its kind.
     pub is_checked: bool,

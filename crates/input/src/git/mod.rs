@@ -48,7 +48,7 @@ pub fn current_branches(root: &Path) -> Vec<String> {
 }
 
 /// In a submodule or a linked work tree, `.git` is a file that names the folder.
-fn git_folder(root: &Path) -> PathBuf {
+pub fn git_folder(root: &Path) -> PathBuf {
     let dot_git = root.join(".git");
     read_text(&dot_git).strip_prefix("gitdir:").map_or(dot_git, |folder| root.join(folder.trim()))
 }

@@ -150,6 +150,20 @@ impl Kustomizations {
         self.above(&source.real_path).into_iter().filter_map(|number| self.namespace(number)).collect()
     }
 
+    /// Whether a kustomization above the file does more than list resources and give them a namespace and labels, or
+    /// whether several give it different ones.
+    pub fn has_overlay(&self, source: &Source) -> bool {
+        let is_followed = |key: &str| {
+            matches!(
+                key,
+                "apiVersion" | "kind" | "metadata" | "resources" | "bases" | "namespace" | "labels" | "commonLabels"
+            )
+        };
+        let above = self.above(&source.real_path);
+        above.len() > self.first_chain(&source.real_path).len()
+            || above.into_iter().any(|number| !self.all[number].value().entries().all(|(key, _)| is_followed(key)))
+    }
+
     /// The folders of all that include the file, directly or through others.
     pub fn folders_above(&self, source: &Source) -> impl Iterator<Item = &Path> {
         self.above(&source.real_path).into_iter().map(|number| self.all[number].folder.as_path())

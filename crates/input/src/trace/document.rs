@@ -17,8 +17,17 @@ pub struct SourceDocument {
 impl SourceDocument {
     /// The documents of `text`, with the items of a `List` in its place. The error is of the first that is broken.
     pub fn all(file: &FileName, text: &str) -> Result<Vec<Arc<SourceDocument>>, ReadError> {
+        SourceDocument::some(file, text, |_| true)
+    }
+
+    /// As [`SourceDocument::all`], but only the documents whose text `is_wanted` are parsed.
+    pub fn some(
+        file: &FileName,
+        text: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Arc<SourceDocument>>, ReadError> {
         let mut documents = Vec::new();
-        for chunk in chunks(&file.shown, text) {
+        for chunk in chunks(&file.shown, text).into_iter().filter(|chunk| is_wanted(chunk.text)) {
             add_chunk(file, chunk, None, &mut documents).map_err(|error| error.in_file(&file.shown))?;
         }
         Ok(documents)

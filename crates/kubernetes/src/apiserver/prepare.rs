@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use porteiro_core::syntax::names::label_value;
 use porteiro_core::value::Value;
 
-use super::always_written;
 use super::edit::{default, ensure, remove_at, visit, visit_containers};
 use super::resources::quality_of_service;
+use super::{always_written, service};
 use crate::catalog::Resource;
 use crate::{Gate, Platform};
 
@@ -32,8 +32,82 @@ pub const JOB_LABELS: [(&str, &str); 4] = [
     ("job-name", "name"),
 ];
 
+/// Whether the object has a uid that a cluster gave it.
+pub fn is_exported(object: &Value<'_>) -> bool {
+    !matches!(object.at(&["metadata", "uid"]).text(), "" | UID)
+}
+
 /// What the registry does between mutation and validation, such as dropping `status`.
 pub fn prepare_for_create(platform: Platform, resource: &Resource, object: &mut Value<'_>, now: Timestamp) {
+    prepare_new(platform, resource, object, now);
+    if resource.is_builtin() && resource.kind == "Pod" {
+        merge_label_keys(object);
+    }
+}
+
+/// Makes a manifest the object that a cluster would hold. A status or a deletion that is written down is kept.
+pub fn prepare_as_stored(platform: Platform, resource: &Resource, object: &mut Value<'_>, now: Timestamp) {
+    if is_exported(object) {
+        return prepare_content(platform, resource, object);
+    }
+    let written = object.clone();
+    prepare_new(platform, resource, object, now);
+    if !written.get("status").is_null() {
+        object.set("status", written.get("status").clone());
+    }
+    copy_metadata(&written, object, &["deletionTimestamp", "generation"]);
+    if resource.is_builtin() && resource.kind == "Pod" {
+        visit(object, "spec", admit_pod);
+    }
+}
+
+/// What the registry does to an update between mutation and validation.
+pub fn prepare_for_update<'v>(platform: Platform, resource: &Resource, object: &mut Value<'v>, stored: &Value<'v>) {
+    let keep = |object: &mut Value<'v>, name: &'static str| match stored.get(name) {
+        Value::Null => drop(object.remove(name)),
+        member => object.set(name, member.clone()),
+    };
+    if resource.is_builtin() || resource.has_status_subresource {
+        keep(object, "status");
+    }
+    match &*resource.kind {
+        "CertificateSigningRequest" | "Namespace" if resource.is_builtin() => keep(object, "spec"),
+        "Service" if resource.is_builtin() => {
+            visit(object, "spec", |spec| service::prepare_update(spec, stored.get("spec")))
+        }
+        _ => {}
+    }
+    copy_metadata(stored, object, &["creationTimestamp", "deletionTimestamp", "generation"]);
+    if !is_exported(object) || !is_exported(stored) {
+        copy_metadata(stored, object, &["uid"]);
+    }
+    prepare_content(platform, resource, object);
+    if let Some(generation) =
+        stored.at(&["metadata", "generation"]).as_i64().filter(|_| object.get("spec") != stored.get("spec"))
+    {
+        visit(object, "metadata", |metadata| metadata.set("generation", generation.saturating_add(1)));
+    }
+}
+
+fn copy_metadata<'v>(from: &Value<'v>, to: &mut Value<'v>, names: &[&'static str]) {
+    for (name, value) in
+        names.iter().map(|name| (*name, from.at(&["metadata", name]))).filter(|(_, value)| !value.is_null())
+    {
+        visit(to, "metadata", |metadata| metadata.set(name, value.clone()));
+    }
+}
+
+/// What the default admission plugins give a Pod. A later manifest may spell these out.
+fn admit_pod(spec: &mut Value<'_>) {
+    default(spec, "serviceAccountName", "default");
+    default(spec, "serviceAccount", "default");
+    if spec.get("priorityClassName").is_null() {
+        default(spec, "priority", 0);
+        default(spec, "preemptionPolicy", "PreemptLowerPriority");
+    }
+}
+
+fn prepare_new(platform: Platform, resource: &Resource, object: &mut Value<'_>, now: Timestamp) {
     visit(object, "metadata", |metadata| prepare_metadata(metadata, now));
     if resource.is_builtin() && resource.kind == "LimitRange" {
         visit(object, "metadata", |metadata| default(metadata, "name", UID));
@@ -42,6 +116,14 @@ pub fn prepare_for_create(platform: Platform, resource: &Resource, object: &mut 
         visit(object, "metadata", |metadata| metadata.set("generation", 1));
     }
     reset_status(resource, object);
+    if resource.is_builtin() && resource.kind == "Job" {
+        generate_selector(object);
+    }
+    prepare_content(platform, resource, object);
+}
+
+/// What is the same for a creation and an update.
+fn prepare_content(platform: Platform, resource: &Resource, object: &mut Value<'_>) {
     if !resource.is_builtin() {
         return;
     }
@@ -52,8 +134,6 @@ pub fn prepare_for_create(platform: Platform, resource: &Resource, object: &mut 
     }
     always_written::in_object(kind, object);
     match kind {
-        "Pod" => merge_label_keys(object),
-        "Job" => generate_selector(object),
         "DaemonSet" => {
             ensure(object, "metadata.annotations", |all| default(all, "deprecated.daemonset.template.generation", "1"))
         }

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use porteiro_core::syntax::text::shorten;
 use porteiro_core::testing::NOW;
 use porteiro_core::value::{FieldPath, Segment, Value};
-use porteiro_core::{Finding, Findings, Origin, Request, TypeName};
+use porteiro_core::{Finding, Findings, Operation, Origin, Request, TypeName};
 use porteiro_input::testing::yaml;
 
-use super::{apply_defaults, prepare_for_create, validate};
+use super::{apply, apply_defaults, last_applied, prepare_as_stored, prepare_for_create, prepare_for_update, validate};
 use crate::Platform;
 use crate::catalog::{Catalog, Resource};
 
@@ -34,6 +34,20 @@ pub fn judge(resource: &Resource, mut object: Value<'static>) -> Vec<Finding> {
         &Request::create(Origin::File, &object, &resource.plural, "default", NOW),
         &mut findings,
     );
+    findings.into_list()
+}
+
+fn judge_update(resource: &Resource, base: &Value<'static>, manifest: &Value<'static>) -> Vec<Finding> {
+    let mut stored = base.clone();
+    apply_defaults(resource, &mut stored);
+    prepare_as_stored(Platform::default(), resource, &mut stored, NOW);
+    let mut object = apply(resource, &last_applied(resource, base), &stored, manifest);
+    apply_defaults(resource, &mut object);
+    prepare_for_update(Platform::default(), resource, &mut object, &stored);
+    let mut request = Request::create(Origin::File, &object, &resource.plural, "default", NOW);
+    (request.operation, request.old_object) = (Operation::Update, &stored);
+    let mut findings = Findings::default();
+    validate(Platform::default(), resource, &request, &mut findings);
     findings.into_list()
 }
 
@@ -66,6 +80,34 @@ pub fn assert_cases(kind: &str, base: &str, cases: &str) {
     assert_cases_on(resource_of(example), example, base, cases);
 }
 
+/// As [`assert_cases`], for what `check` finds in the defaulted object.
+pub fn assert_findings(kind: &str, base: &str, cases: &str, check: impl Fn(&Resource, &Request<'_>, &mut Findings)) {
+    let example = EXAMPLES.iter().find(|example| example.get("kind").text() == kind).unwrap();
+    let resource = resource_of(example);
+    run_cases(resource, example, base, cases, |_, mut object| {
+        apply_defaults(resource, &mut object);
+        let mut findings = Findings::default();
+        check(resource, &Request::create(Origin::File, &object, &resource.plural, "default", NOW), &mut findings);
+        findings.into_list()
+    });
+}
+
+pub fn assert_warnings(kind: &str, base: &str, cases: &str) {
+    assert_findings(kind, base, cases, |resource, request, findings| {
+        super::warn(Platform::default(), resource, request, findings)
+    });
+}
+
+/// As [`assert_cases`], for an update of the example. Changes before ` -> ` are made to the stored object too.
+pub fn assert_updates(kind: &str, base: &str, cases: &str) {
+    let example = EXAMPLES.iter().find(|example| example.get("kind").text() == kind).unwrap();
+    assert_updates_on(resource_of(example), example, base, cases);
+}
+
+pub fn assert_updates_on(resource: &Resource, example: &Value<'static>, base: &str, cases: &str) {
+    run_cases(resource, example, base, cases, |stored, object| judge_update(resource, stored, &object));
+}
+
 /// Each line of `cases` changes `example` and says where that is refused. Paths start at `base`.
 ///
 /// - `a.b = 1` is refused at `a.b`; `a.b = 1 & c = 2` at the last path.
@@ -74,19 +116,33 @@ pub fn assert_cases(kind: &str, base: &str, cases: &str) {
 ///
 /// A snapshot pins every finding of every case, so a wrong rule, a changed message or one more denial fails too.
 pub fn assert_cases_on(resource: &Resource, example: &Value<'static>, base: &str, cases: &str) {
+    run_cases(resource, example, base, cases, |_, object| judge(resource, object));
+}
+
+fn run_cases(
+    resource: &Resource,
+    example: &Value<'static>,
+    base: &str,
+    cases: &str,
+    judge: impl Fn(&Value<'static>, Value<'static>) -> Vec<Finding>,
+) {
     let locate = |path: &str| path.strip_prefix('/').map_or_else(|| format!("{base}.{path}"), str::to_owned);
     let mut failures = Vec::new();
     let mut transcript = format!("# {} {base}\n", resource.kind);
     for case in cases.lines().map(str::trim).filter(|case| !case.is_empty()) {
         let (changes, verdict) = case.split_once(" => ").map_or((case, None), |(changes, at)| (changes, Some(at)));
-        let mut object = example.clone();
+        let (earlier, changes) = changes.split_once(" -> ").unwrap_or(("", changes));
         let mut last_changed = FieldPath::default();
-        for change in changes.split(" & ") {
-            let (path, value) = assignment(&locate(change));
-            *slot(&mut object, &path) = value;
-            last_changed = path;
-        }
-        let findings = judge(resource, object);
+        let mut changed = |mut object: Value<'static>, changes: &str| {
+            for change in changes.split_terminator(" & ") {
+                let (path, value) = assignment(&locate(change));
+                *slot(&mut object, &path) = value;
+                last_changed = path;
+            }
+            object
+        };
+        let stored = changed(example.clone(), earlier);
+        let findings = judge(&stored, changed(stored.clone(), changes));
         transcript += &format!("\n{}\n", shorten(case, 200));
         for finding in &findings {
             transcript += &format!("    {} {} {finding}\n", finding.severity.as_str(), finding.rule);
@@ -115,7 +171,7 @@ fn snapshot_name() -> String {
     TABLES.set(TABLES.get() + 1);
     // Each test runs on a thread that has its name.
     let thread = std::thread::current();
-    let test = thread.name().unwrap().trim_start_matches("apiserver::validation::");
+    let test = thread.name().unwrap().trim_start_matches("apiserver::").trim_start_matches("validation::");
     format!("{}.{}", test.replace("::tests", "").replace("::", "."), TABLES.get())
 }
 

@@ -30,6 +30,7 @@ pub fn resources() -> impl Iterator<Item = Resource> {
             // to have one, since dropping a `status` cannot cause a false denial.
             has_status_subresource: source != "velero",
             replicas_path: None,
+            deprecation_warning: None,
             shape: if shape.starts_with('{') {
                 Shape::Custom(Cow::Borrowed(shape), Arc::default())
             } else {

@@ -4,6 +4,7 @@ mod check;
 mod deferred;
 mod embedded;
 mod file;
+mod lifecycle;
 mod pattern;
 mod resource;
 

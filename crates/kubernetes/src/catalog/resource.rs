@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use porteiro_core::TypeName;
+use porteiro_core::syntax::text::shorten;
 use porteiro_core::value::{Value, parse_json};
 
 use super::deferred::{Deferred, UnreadableSchema};
-use crate::schema;
+use super::lifecycle;
 use crate::schema::Schema;
+use crate::{Platform, schema};
 
 /// The version of a resource that was accepted by its name alone.
 pub const ANY_VERSION: &str = "*";
@@ -30,6 +32,8 @@ pub struct Resource {
     pub has_status_subresource: bool,
     /// The field that a CRD's scale subresource sets, such as `.spec.replicas`.
     pub replicas_path: Option<String>,
+    /// What its CRD says of a deprecated version.
+    pub(super) deprecation_warning: Option<String>,
     pub(super) shape: Shape,
 }
 
@@ -90,6 +94,13 @@ impl Resource {
         }
     }
 
+    /// What to say if this version is deprecated.
+    pub fn deprecation(&self, platform: Platform) -> Option<String> {
+        self.deprecation_warning
+            .clone()
+            .or_else(|| lifecycle::deprecation(self.type_name(), platform).filter(|_| self.is_builtin()))
+    }
+
     /// The dotted path of the Pod spec, in a Pod or a workload.
     pub fn pod_spec_path(&self) -> Option<&'static str> {
         Some(match &*self.kind {
@@ -126,6 +137,7 @@ impl Resource {
             accepted: true,
             has_status_subresource: false,
             replicas_path: None,
+            deprecation_warning: None,
             shape: match schema {
                 Value::Null => Shape::Unknown,
                 _ => Shape::Custom(Cow::Owned(schema.to_string()), Arc::default()),
@@ -157,6 +169,7 @@ impl Resource {
                 resource.has_status_subresource = !version.at(&["subresources", "status"]).is_null();
                 resource.replicas_path =
                     version.at(&["subresources", "scale", "specReplicasPath"]).as_str().map(str::to_owned);
+                resource.deprecation_warning = is_deprecated(version).then(|| deprecation_warning(version, spec));
                 resource
             })
             .filter(|resource| {
@@ -165,6 +178,26 @@ impl Resource {
                     .all(|part| !part.is_empty())
             })
             .collect()
+    }
+}
+
+fn is_deprecated(version: &Value<'_>) -> bool {
+    version.get("deprecated").as_bool() == Some(true)
+}
+
+fn deprecation_warning(version: &Value<'_>, spec: &Value<'_>) -> String {
+    let others = spec
+        .get("versions")
+        .items()
+        .iter()
+        .filter(|other| other.get("served").as_bool() == Some(true) && !is_deprecated(other));
+    let successor = others.max_by_key(|other| other.get("storage").as_bool());
+    match (version.get("deprecationWarning").as_str(), successor) {
+        (Some(warning), _) => format!("is deprecated; its CRD says: {}", shorten(warning, 256)),
+        (None, Some(other)) => {
+            format!("is deprecated; move to {}/{}", spec.get("group").text(), other.get("name").text())
+        }
+        (None, None) => "is deprecated; see what its operator offers instead".to_owned(),
     }
 }
 

@@ -4,6 +4,7 @@ mod bounds;
 mod builtin;
 mod check;
 mod converted;
+pub mod correlate;
 mod json_schema;
 mod parse;
 pub mod rules;

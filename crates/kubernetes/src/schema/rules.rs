@@ -6,12 +6,12 @@ use std::sync::OnceLock;
 
 use porteiro_cel::{Arena, Environment, Error, Host, Machine, Outcome, Program, Val};
 use porteiro_core::secrets::SecretTexts;
-use porteiro_core::value::{Field, Value, is_unknown_text};
+use porteiro_core::value::{Field, NULL, Value, is_unknown_text};
 use porteiro_core::{Concern, Findings, Rule, RuleResult, Severity, Traits};
 
-use super::Schema;
 use super::typed::typed;
-use crate::Platform;
+use super::{Schema, correlate};
+use crate::{Gate, Platform};
 
 /// A CRD's author writes the messages.
 const TRAITS: Traits = Traits {
@@ -42,6 +42,8 @@ const CRD_RULE_UNCHECKED: Rule = Rule {
     why: "Either the CRD is wrong, or it needs a newer Kubernetes than 1.34. The API server may refuse the object.",
     fix: "Correct the rule in the CRD, or check the object in a cluster.",
 };
+
+pub const RATCHETED: &str = " (allowed because the stored object already had this value)";
 
 const SELF: usize = 0;
 const OLD_SELF: usize = 1;
@@ -103,25 +105,28 @@ pub fn field_path(mut text: &str) -> (Vec<String>, &str) {
     (std::iter::from_fn(next).collect(), text)
 }
 
-/// Runs the rules of `schema`, and of every schema inside it, on an object being created.
-pub fn check(platform: Platform, schema: &Schema, object: Field<'_>, findings: &mut Findings) {
-    Walk::new(platform, object.value(), findings, false).value(schema, object);
+/// Runs the rules of `schema`, and of every schema inside it. `stored` is null on creation.
+pub fn check(platform: Platform, schema: &Schema, object: Field<'_>, stored: &Value<'_>, findings: &mut Findings) {
+    let may_ratchet = platform.has(Gate::CRDValidationRatcheting);
+    Walk { may_ratchet, ..Walk::new(platform, [object.value(), stored], findings) }
+        .value(schema, object, stored, false);
 }
 
 /// A default must pass them both as an update that changes nothing, and as a new value.
 pub fn check_default(platform: Platform, schema: &Schema, default: Field<'_>, findings: &mut Findings) {
-    for is_unchanged in [true, false] {
+    for stored in [default.value(), &NULL] {
         // The server checks a CRD's defaults only if nothing else is wrong with it.
-        let mut walk = Walk::new(platform, default.value(), findings, is_unchanged);
+        let mut walk = Walk::new(platform, [default.value(), stored], findings);
         if !walk.was_refused {
-            walk.value(schema, default);
+            walk.value(schema, default, stored, false);
         }
     }
 }
 
 struct Walk<'w> {
     platform: Platform,
-    object: &'w Value<'w>,
+    /// The object and the stored one.
+    objects: [&'w Value<'w>; 2],
     secrets: OnceCell<SecretTexts>,
     findings: &'w mut Findings,
     /// Whether the object is denied already. A rule that cannot be evaluated is then most likely a consequence of
@@ -129,45 +134,49 @@ struct Walk<'w> {
     was_refused: bool,
     /// What the object's rules may still cost, once one has run.
     budget: Option<u64>,
-    /// Whether `oldSelf` is `self`. Otherwise there is none, and a rule that needs it is skipped.
-    is_unchanged: bool,
+    /// Whether a value that has not changed may break a rule.
+    may_ratchet: bool,
 }
 
 impl<'w> Walk<'w> {
-    fn new(platform: Platform, object: &'w Value<'w>, findings: &'w mut Findings, is_unchanged: bool) -> Self {
+    fn new(platform: Platform, objects: [&'w Value<'w>; 2], findings: &'w mut Findings) -> Self {
         let was_refused = findings.list().iter().any(|finding| finding.severity == Severity::Deny);
-        Walk { platform, object, secrets: OnceCell::new(), findings, was_refused, budget: None, is_unchanged }
+        Walk { platform, objects, secrets: OnceCell::new(), findings, was_refused, budget: None, may_ratchet: false }
     }
 
-    fn value(&mut self, schema: &Schema, field: Field<'_>) {
+    /// `is_in_unchanged` holds inside a list with no keys that is as it was.
+    fn value(&mut self, schema: &Schema, field: Field<'_>, stored: &Value<'_>, is_in_unchanged: bool) {
         if !field.is_set() || self.budget == Some(0) {
             return;
         }
+        let is_unchanged = || is_in_unchanged || *field == *stored;
         if !schema.rules.source.is_empty() {
-            self.rules(schema, field);
+            self.rules(&Subject { value: field.value(), stored, schema, is_unchanged: is_unchanged() }, field);
         }
         for (name, member) in field.entries() {
             if let Some(schema) = schema.member(name) {
-                self.value(schema, member);
+                self.value(schema, member, stored.get(name), is_in_unchanged);
             }
         }
-        if let Some(schema) = schema.item() {
-            field.items().for_each(|item| self.value(schema, item));
+        if let Some(item_schema) = schema.item() {
+            let is_unchanged = is_unchanged();
+            for (item, stored) in field.items().zip(correlate::stored_items(schema, &field, stored)) {
+                self.value(item_schema, item, stored, is_unchanged);
+            }
         }
     }
 
-    fn rules(&mut self, schema: &Schema, field: Field<'_>) {
+    fn rules(&mut self, subject: &Subject<'_>, field: Field<'_>) {
         let arena = Arena::new();
-        let subject = Subject { value: field.value(), schema, is_unchanged: self.is_unchanged };
-        let mut machine = Machine::new(&arena, &subject, &[]);
+        let mut machine = Machine::new(&arena, subject, &[]);
         if let Some(left) = self.budget {
             *machine.budget() = left;
         }
-        for rule in schema.rules.compiled(self.platform) {
+        for rule in subject.schema.rules.compiled(self.platform) {
             match rule {
                 _ if *machine.budget() == 0 => break,
-                Ok(rule) if !self.is_unchanged && rule.test.names_input(OLD_SELF) => {}
-                Ok(rule) => self.rule(rule, &subject, &mut machine, field),
+                Ok(rule) if subject.stored.is_null() && rule.test.names_input(OLD_SELF) => {}
+                Ok(rule) => self.rule(rule, subject, &mut machine, field),
                 Err(why) => {
                     self.findings.add(&CRD_RULE_UNCHECKED, field, why).result(RuleResult::NotChecked).free_of_secrets();
                 }
@@ -194,7 +203,7 @@ impl<'w> Walk<'w> {
                 (field, RuleResult::Error, format!("{cause} evaluating rule: {}", rule.test.source().trim()))
             }
         };
-        let is_undecided = field.holds_unknown()
+        let is_undecided = (field.holds_unknown() || subject.stored.holds_unknown())
             && Machine::new(&Arena::new(), subject, &[]).uses(&rule.test, &is_unknown_text)
             && !Machine::new(&Arena::new(), subject, &[]).fails_whatever(&rule.test, &is_unknown_text);
         if is_undecided {
@@ -204,13 +213,22 @@ impl<'w> Walk<'w> {
                 .severity(Severity::Audit)
                 .result(RuleResult::NotChecked)
                 .free_of_secrets();
+        } else if self.may_ratchet
+            && subject.is_unchanged
+            && ![OLD_SELF, OPTIONAL_OLD_SELF].iter().any(|input| rule.test.names_input(*input))
+        {
+            self.findings
+                .add(&CRD_RULE, at, message + RATCHETED)
+                .severity(Severity::Warn)
+                .result(result)
+                .free_of_secrets();
         } else {
             self.findings.add(&CRD_RULE, at, message).result(result).free_of_secrets();
         }
     }
 
     fn may_reveal_secret(&self, subject: &Subject<'_>, program: &Program) -> bool {
-        let secrets = self.secrets.get_or_init(|| SecretTexts::of(&[self.object]));
+        let secrets = self.secrets.get_or_init(|| SecretTexts::of(&self.objects));
         !secrets.is_empty()
             && (secrets.has_numbers
                 || Machine::new(&Arena::new(), subject, &[]).reveals(program, &|text| secrets.contains(text)))
@@ -220,17 +238,19 @@ impl<'w> Walk<'w> {
 /// The value that a rule is on.
 struct Subject<'s> {
     value: &'s Value<'s>,
+    /// Null if there is none. A rule that needs it is then skipped.
+    stored: &'s Value<'s>,
     schema: &'s Schema,
     is_unchanged: bool,
 }
 
 impl Host for Subject<'_> {
     fn input<'a>(&'a self, input: usize, arena: &'a Arena) -> Outcome<'a> {
-        let value = || typed(self.value, self.schema, arena);
+        let stored = || typed(self.stored, self.schema, arena);
         Ok(match input {
-            SELF => value(),
-            OLD_SELF if self.is_unchanged => value(),
-            _ => Val::Optional(self.is_unchanged.then(|| &*arena.alloc(value()))),
+            SELF => typed(self.value, self.schema, arena),
+            OLD_SELF => stored(),
+            _ => Val::Optional((!self.stored.is_null()).then(|| &*arena.alloc(stored()))),
         })
     }
 }
@@ -257,7 +277,7 @@ mod tests {
     fn found(rule: &str, object: &str) -> Vec<String> {
         let source = format!("{{type: object, properties: {{{PROPERTIES}}}, x-kubernetes-validations: [{{{rule}}}]}}");
         let mut findings = Findings::default();
-        check(Platform::default(), &Schema::parse(&yaml(&source)), Field::root(&yaml(object)), &mut findings);
+        check(Platform::default(), &Schema::parse(&yaml(&source)), Field::root(&yaml(object)), &NULL, &mut findings);
         findings.list().iter().map(|finding| format!("{} {finding}", finding.severity.as_str())).collect()
     }
 

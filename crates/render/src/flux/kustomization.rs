@@ -7,11 +7,11 @@ use porteiro_input::kustomize::file_in;
 
 use super::source::{self, SourceIgnore};
 use super::{PostBuild, edits_at};
-use crate::DeadPath;
 use crate::failure::{Failure, Outcome};
 use crate::job::{Job, Recipe};
 use crate::kustomize::Target;
 use crate::plan::{Checkout, Planner};
+use crate::{Applier, DeadPath};
 
 pub fn plan_kustomization(planner: &Planner<'_>) -> Outcome<Job> {
     let deployer = planner.deployer;
@@ -36,6 +36,7 @@ pub fn plan_kustomization(planner: &Planner<'_>) -> Outcome<Job> {
     target.edits = Some(edits);
 
     let mut job = planner.job(Recipe::Kustomize(Box::new(target)), &checkout, &field);
+    job.applier = Applier { is_client_side: false, is_forced: spec.get("force").as_bool() == Some(true) };
     job.post_build = Some(PostBuild::of(planner, &mut job.record));
     Ok(job)
 }
@@ -50,6 +51,7 @@ pub fn plan_instance(planner: &Planner<'_>) -> Outcome<Job> {
     let checkout = source::git(planner, sync, true, &url)?;
     let field = FieldPath::of(&["spec", "sync", "path"]);
     let mut job = planner.job(Recipe::Kustomize(Box::new(target_at(planner, &checkout, &field)?)), &checkout, &field);
+    job.applier.is_client_side = false;
     job.post_build = Some(PostBuild::default());
     Ok(job)
 }

@@ -138,6 +138,7 @@ impl Collector {
         self.rendering.builds.push(Build {
             route: route.into(),
             namespace: job.namespace,
+            applier: job.applier,
             is_applied_by_flux: job.post_build.is_some(),
             keeps_variables: job.post_build.is_some_and(|post_build| post_build.substitutes_nothing()),
             completeness: record.completeness,

@@ -45,7 +45,9 @@ impl<'s> Scan<'s> {
             .filter(|(_, hints)| hints.names_controller || (refers_to_data && hints.may_hold_data));
         scan.files = wanted
             .filter_map(|(source, _)| {
-                Some((*source, SourceDocument::all(&FileName::of(source), &source.read().ok()?).ok()?))
+                // CRDs are most of the text, and deploy nothing.
+                let is_wanted = |text: &str| !text.contains("\nkind: CustomResourceDefinition\n");
+                Some((*source, SourceDocument::some(&FileName::of(source), &source.read().ok()?, is_wanted).ok()?))
             })
             .collect();
         scan.by_path =

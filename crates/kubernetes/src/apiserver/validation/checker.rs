@@ -13,7 +13,7 @@ use porteiro_core::{Added, Basis, Concern, Findings, Rule, Severity, Traits};
 
 use crate::Platform;
 
-const TRAITS: Traits = Traits {
+pub const TRAITS: Traits = Traits {
     concern: Concern::Validity,
     is_ratcheted: true,
     is_promotable: true,

@@ -1,28 +1,55 @@
 //! Custom resources: what their schemas ask beyond types, `required` and `enum`.
 
-use porteiro_core::Concern;
 use porteiro_core::syntax::names::dns_subdomain;
-use porteiro_core::value::{Field, Value};
+use porteiro_core::value::{Field, Segment, Value};
+use porteiro_core::{Basis, Concern, Finding, Severity};
 
 use super::checker::Checker;
 use super::{forms, metadata};
+use crate::Gate;
 use crate::catalog::Resource;
-use crate::schema::{ListType, Schema, rules};
+use crate::schema::{ListType, Schema, correlate, rules};
 
-pub fn resource(check: &mut Checker<'_>, resource: &Resource, object: Field<'_>) {
+/// `stored` is null on creation.
+pub fn resource(check: &mut Checker<'_>, resource: &Resource, object: Field<'_>, stored: &Value<'_>) {
     let schema = resource.schema();
+    ratchet(check, schema, &object, stored);
     // CEL rules rely on types and sizes, so the API server runs them only on an object that has those right.
-    let mut can_run_rules =
-        check.findings.list().iter().all(|finding| {
-            finding.rule.traits().concern != Concern::Shape || finding.path.select(&object).is_unknown()
-        });
+    let mut can_run_rules = check.findings.list().iter().all(|finding| {
+        finding.rule.traits().concern != Concern::Shape
+            || finding.severity != Severity::Deny
+            || finding.path.select(&object).is_unknown()
+    });
     metadata::object(check, object.field("metadata"), dns_subdomain);
     value(check, schema, object, &mut can_run_rules);
+    ratchet(check, schema, &object, stored);
+    can_run_rules |= check.findings.list().iter().all(|finding| finding.severity != Severity::Deny);
     if let Some(path) = &resource.replicas_path {
         check.range(path.split('.').skip(1).fold(object, Field::field), 0..=i32::MAX.into());
     }
     if can_run_rules {
-        rules::check(check.platform, schema, object, check.findings);
+        rules::check(check.platform, schema, object, stored, check.findings);
+    }
+}
+
+/// The server lets an update keep a value that the CRD no longer allows. Unknown fields and metadata are not covered.
+fn ratchet(check: &mut Checker<'_>, schema: &Schema, object: &Value<'_>, stored: &Value<'_>) {
+    if stored.is_null() || !check.platform.has(Gate::CRDValidationRatcheting) {
+        return;
+    }
+    let is_covered = |finding: &&mut Finding| {
+        finding.severity == Severity::Deny
+            && finding.rule.traits().is_ratcheted
+            && finding.basis != Basis::Presence
+            && finding.path.0.first().and_then(Segment::name) != Some("metadata")
+    };
+    for finding in check.findings.list_mut().iter_mut().filter(is_covered) {
+        // A missing field is a fault of its parent.
+        let length = finding.path.0.len().saturating_sub(usize::from(finding.path.select(object).is_null()));
+        if correlate::is_unchanged(schema, object, stored, &finding.path.0[..length]) {
+            finding.severity = Severity::Warn;
+            finding.message += rules::RATCHETED;
+        }
     }
 }
 
@@ -76,7 +103,7 @@ mod tests {
     use porteiro_core::TypeName;
     use porteiro_input::testing::yaml;
 
-    use crate::apiserver::testing::assert_cases_on;
+    use crate::apiserver::testing::{assert_cases_on, assert_updates_on};
     use crate::catalog::Resource;
 
     const SCHEMA: &str = "
@@ -119,5 +146,29 @@ mod tests {
         widgets.replicas_path = Some(".spec.replicas".to_owned());
         assert_cases_on(&widgets, &widget, "status", "since = yesterday => ok");
         assert_cases_on(&widgets, &widget, "spec", "replicas = -1\nreplicas = 2 => ok");
+    }
+
+    #[test]
+    fn updates() {
+        let schema = yaml(
+            "properties: {spec: {required: [fuel], properties: {
+               fuel: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]},
+               size: {type: integer, minimum: 1, x-kubernetes-validations: [{rule: self < 10}]},
+               note: {type: string},
+               ports: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {type: object,
+                 properties: {name: {type: string}, port: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}}}}}}}",
+        );
+        let widgets = Resource::custom(TypeName::new("example.com/v1", "Widget"), "widgets", true, &schema);
+        let widget = yaml("{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {fuel: gas}}");
+        let cases = "
+            fuel = wood
+            fuel = null -> fuel = wood => ok
+            size = 0 -> note = a => size
+            size = 0 -> size = -1
+            size = 10 -> note = a => size
+            size = 10 -> size = 11
+            ports = [{name: a, port: 5}] -> ports = [{name: b, port: 1}, {name: a, port: 6}] => ok
+            ports = [{name: a, port: 5}] -> ports = [{name: b, port: 9}, {name: a, port: 4}] => ports[1].port";
+        assert_updates_on(&widgets, &widget, "spec", cases);
     }
 }

@@ -1,4 +1,4 @@
-//! The API server's validation of an object being created.
+//! The API server's validation of an object being created or updated.
 //!
 //! Each family of kinds has a file, with a function for each kind that takes the whole object. The
 //! object has been defaulted, so the zero values that Go cannot tell from an absent field have been removed.
@@ -26,20 +26,27 @@ mod rbac;
 mod selectors;
 mod service;
 mod storage;
+mod update;
 mod volume_sources;
 mod webhooks;
 mod workloads;
 
-pub use checker::RULES;
 use checker::{Checker, Form, INVALID, UNSUPPORTED};
+use hashbrown::HashSet;
 use porteiro_core::syntax::names::{dns_1035_label, dns_label, dns_subdomain};
 use porteiro_core::value::{Field, Value};
-use porteiro_core::{Findings, Origin, Request};
+use porteiro_core::{Basis, Findings, Operation, Origin, Request, Rule};
+pub use update::{IMMUTABLE, fixed_fields};
 
+use super::is_exported;
 use crate::Platform;
 use crate::catalog::Resource;
 
 type Validator = fn(&mut Checker<'_>, Field<'_>);
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    [checker::RULES, update::RULES].into_iter().flatten().copied()
+}
 
 /// Reports everything that the API server would refuse in `request`'s object.
 ///
@@ -49,7 +56,13 @@ pub fn validate(platform: Platform, resource: &Resource, request: &Request<'_>, 
     if resource.is_builtin() {
         builtin(check, resource, request.root());
     } else {
-        custom::resource(check, resource, request.root());
+        custom::resource(check, resource, request.root(), request.old_object);
+    }
+    if request.operation == Operation::Update {
+        if is_exported(request.old_object) {
+            drop_faults_of_stored(check, resource, request.old_object);
+        }
+        update::check(check, resource, request.root(), request.old_object);
     }
     if request.origin == Origin::Partial {
         findings.list_mut().retain(|finding| {
@@ -67,6 +80,22 @@ fn builtin(check: &mut Checker<'_>, resource: &Resource, object: Field<'_>) {
         check.items_form(object.field("metadata").field("finalizers"), metadata::standard_finalizer);
     }
     validator(check, object);
+}
+
+/// A cluster holds this object. So what its creation would be refused for was added later, as an ephemeral container is,
+/// or dates from an older server, and newer ones let such values stay.
+fn drop_faults_of_stored(check: &mut Checker<'_>, resource: &Resource, stored: &Value<'_>) {
+    // The cluster knows a field that it holds, whatever the schema here says.
+    check
+        .findings
+        .list_mut()
+        .retain(|finding| finding.basis != Basis::Presence || finding.path.select(stored).is_null());
+    let mut old = Findings::default();
+    if resource.is_builtin() {
+        builtin(&mut Checker { platform: check.platform, findings: &mut old }, resource, Field::root(stored));
+    }
+    let old: HashSet<_> = old.list().iter().map(|finding| (&finding.path.0, &finding.message)).collect();
+    check.findings.list_mut().retain(|finding| !old.contains(&(&finding.path.0, &finding.message)));
 }
 
 fn is_zero(value: &Value<'_>) -> bool {

@@ -1,0 +1,83 @@
+//! Objects that the API server accepts, but that one of kubectl's two ways of applying cannot send.
+
+use hashbrown::HashSet;
+use porteiro_core::syntax::text::one_of;
+use porteiro_core::value::{Field, FieldPath, Value};
+use porteiro_core::{Basis, Findings, Rule, Severity};
+
+use super::{TRAITS, Warner};
+use crate::apiserver::{LAST_APPLIED, key_of};
+use crate::schema::{ListType, Schema};
+
+pub const DUPLICATE_LIST_KEY: Rule = Rule {
+    id: "apiserver/duplicate-list-key",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "Two items of a list with the same key where the API server allows that, such as two variables of one name.",
+    why: "Server-side apply, which Flux and Helm 4 use, refuses the object. Client-side apply may drop both when one is removed.",
+    fix: "Keep one item.",
+};
+
+pub const TOO_LARGE: Rule = Rule {
+    id: "apiserver/too-large-to-apply",
+    severity: Severity::Warn,
+    traits: TRAITS,
+    catches: "An object of more than 256 KiB, unless Flux or Helm applies it.",
+    why: "`kubectl apply` and Argo CD copy the whole object into an annotation, and the API server refuses that.",
+    fix: "Use server-side apply, or split the object.",
+};
+
+/// The limit for all of an object's annotations together.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
+/// `manifest` is as it is written.
+pub fn check_size(manifest: &Value<'_>, findings: &mut Findings) {
+    // No escape makes a byte more than six, so most objects need not be written out.
+    if least_length(manifest) * 12 < MAX_ANNOTATION_BYTES {
+        return;
+    }
+    let annotations = manifest.at(&["metadata", "annotations"]);
+    let json = manifest.to_string();
+    let escapes = 5 * json.bytes().filter(|byte| b"<>&".contains(byte)).count();
+    let recorded = annotations.get(LAST_APPLIED);
+    let others: usize =
+        annotations.entries().map(|(key, value)| key.len() + value.text().len()).sum::<usize>() - recorded.text().len();
+    let size = json.len() + escapes + LAST_APPLIED.len() + others
+        - recorded.as_str().map_or(0, |_| recorded.to_string().len());
+    let is_applied_otherwise = ["ServerSideApply=true", "Replace=true"]
+        .iter()
+        .any(|option| annotations.get("argocd.argoproj.io/sync-options").text().contains(option));
+    if size > MAX_ANNOTATION_BYTES && !is_applied_otherwise {
+        let message = "the object is too large for the 256 KiB annotation of kubectl apply; use --server-side, or Argo CD's ServerSideApply=true";
+        findings.add_at(&TOO_LARGE, FieldPath::of(&["metadata", "name"]), message).rests_on(Basis::Presence);
+    }
+}
+
+fn least_length(value: &Value<'_>) -> usize {
+    let keys: usize = value.entries().map(|(key, _)| key.len()).sum();
+    2 + value.text().len() + keys + value.children().map(least_length).sum::<usize>()
+}
+
+pub(super) fn duplicate_keys(warner: &mut Warner<'_>, schema: &Schema, field: Field<'_>) {
+    if let (ListType::Map(keys), true) = (&schema.list_type, field.items().len() > 1) {
+        let mut seen = HashSet::new();
+        for item in field.items().filter(|item| !seen.insert(key_of(schema.item(), keys, item))) {
+            let message = format!(
+                "has the same {} as an earlier item, which server-side apply refuses; keep one",
+                one_of(keys).replace(" or ", " and ")
+            );
+            warner.findings.add(&DUPLICATE_LIST_KEY, item, message).rests_on(Basis::Type);
+        }
+    }
+    if let Some(item_schema) = schema.item() {
+        field.items().for_each(|item| duplicate_keys(warner, item_schema, item));
+    }
+    for (name, member) in
+        field.entries().filter(|(name, member)| *name != "status" && member.children().next().is_some())
+    {
+        // A CRD's schema has no keyed lists but its rules, and can be very large.
+        if let Some(schema) = schema.fields.get(name).filter(|_| name != "openAPIV3Schema") {
+            duplicate_keys(warner, schema, member);
+        }
+    }
+}
