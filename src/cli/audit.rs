@@ -11,7 +11,7 @@ use porteiro_kubernetes::workload::{Entry, INDEXED_KINDS, Index};
 
 use super::output::{self, Output};
 use super::{Exit, rules, runtime, say};
-use crate::cluster::{Connection, Discovered, Pages, Served, Watched, discover, explain};
+use crate::cluster::{Connection, Discovered, Pages, Served, Watched, discover, explain, minor_version};
 
 /// Records that nobody applies.
 const NOT_APPLIED: [&str; 5] =
@@ -38,10 +38,14 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 }
 
 async fn audit(args: &Args) -> anyhow::Result<Exit> {
-    let loaded = args.rules.sources().load()?;
+    let client = args.connection.connect().await?;
+    let mut sources = args.rules.sources();
+    if sources.kubernetes_minors.is_empty() {
+        sources.kubernetes_minors.extend(minor_version(&client).await);
+    }
+    let loaded = sources.load()?;
     let submitter = Submitter::default();
     loaded.warnings.iter().for_each(|warning| say("warning", warning));
-    let client = args.connection.connect().await?;
     let Discovered { served: mut resources, failures } =
         discover(&client).await.map_err(|error| anyhow::anyhow!(explain(&error)))?;
     resources.retain(|resource| {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use porteiro_core::syntax::duration;
 use porteiro_core::value::FieldPath;
 use porteiro_engine::config::Prepared;
+use porteiro_kubernetes::Platform;
 use porteiro_kubernetes::catalog::Catalog;
 use porteiro_render::Settings;
 
@@ -55,7 +56,7 @@ impl Args {
             chart_caches: chart_cache.map_or_else(default_chart_caches, |folder| vec![folder]),
             timeout: self.render_timeout.or(timeout).unwrap_or(DEFAULT_TIMEOUT),
             kubernetes_version: prepared.platform.version(),
-            api_versions: builtin_api_versions().into_iter().chain(more_versions).collect(),
+            api_versions: builtin_api_versions(prepared.platform).into_iter().chain(more_versions).collect(),
             namespace: namespace.to_owned(),
         })
     }
@@ -72,8 +73,11 @@ fn default_chart_caches() -> Vec<PathBuf> {
 
 /// With no cluster Helm knows no kinds, and a chart that asks for `policy/v1/PodDisruptionBudget` falls back to a
 /// version that is gone.
-fn builtin_api_versions() -> BTreeSet<String> {
+fn builtin_api_versions(platform: Platform) -> BTreeSet<String> {
     let catalog = Catalog::embedded();
-    let kinds = catalog.iter().filter(|resource| resource.is_builtin()).map(|resource| resource.type_name());
+    let kinds = catalog
+        .iter()
+        .filter(|resource| resource.is_builtin() && resource.is_served_by(platform))
+        .map(|resource| resource.type_name());
     kinds.flat_map(|kind| [kind.api_version(), format!("{}/{}", kind.api_version(), kind.name)]).collect()
 }

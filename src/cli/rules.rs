@@ -7,6 +7,7 @@ use porteiro_core::Severity;
 use porteiro_engine::admission::Mode;
 use porteiro_engine::config::{Sources, find_config};
 use porteiro_input::Input;
+use porteiro_kubernetes::parse_supported_minor;
 use porteiro_kubernetes::pod_security::Level;
 
 use super::say;
@@ -45,6 +46,9 @@ pub struct Args {
     /// The highest severity that a finding can have, whatever the configuration says [default: deny]
     #[arg(long, value_name = "MODE", value_parser = choice(SEVERITIES))]
     mode: Option<Severity>,
+    /// The cluster's version, from 1.30 to 1.37; give two to check an upgrade [default: 1.34, or what a cluster says]
+    #[arg(long, value_name = "1.N", value_parser = parse_supported_minor)]
+    kubernetes_version: Vec<u8>,
     /// The API server's feature gates that differ from the defaults, such as HPAScaleToZero=true
     #[arg(long, value_name = "GATE=BOOL", value_delimiter = ',', value_parser = feature_gate)]
     feature_gates: Vec<(String, bool)>,
@@ -67,6 +71,7 @@ impl Args {
             pod_security: self.pod_security,
             unknown_kinds: self.unknown_kinds,
             mode: self.mode,
+            kubernetes_minors: self.kubernetes_version.clone(),
             feature_gates: self.feature_gates.clone(),
             ..Sources::default()
         }

@@ -6,11 +6,15 @@ use futures_util::{StreamExt, stream};
 use kube::Client;
 use porteiro_core::TypeName;
 use porteiro_core::value::Value;
+use porteiro_kubernetes::parse_minor;
 
 use super::client::{escape, explain, get, get_within};
 
 /// An aggregated API that hangs must not hold up the others for long.
 const GROUP_DEADLINE: Duration = Duration::from_secs(8);
+
+/// `serve` waits for the version before it listens.
+const VERSION_DEADLINE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub struct Served {
@@ -86,6 +90,12 @@ pub async fn find_kind(client: &Client, kind: TypeName<'_>, exactly: bool) -> ku
         }
     }
     Ok(None)
+}
+
+/// The `N` of the cluster's version 1.N. `None` if it does not say so in time.
+pub async fn minor_version(client: &Client) -> Option<u8> {
+    let version = get_within(VERSION_DEADLINE, client, "/version").await.ok()??;
+    parse_minor(version.get("gitVersion").text())
 }
 
 pub struct Discovered {

@@ -15,6 +15,6 @@ pub use cache::{Cache, Watched};
 pub use certificate::SharedCertificate;
 pub use client::{Connection, explain, is_refusal};
 pub use context::{Answers, LiveContext, Question};
-pub use discovery::{Discovered, Served, discover, find_kind};
+pub use discovery::{Discovered, Served, discover, find_kind, minor_version};
 pub use listing::Pages;
 pub use wait::{Goal, Target, WaitOptions, wait};

@@ -33,7 +33,7 @@ use self::metrics::Metrics;
 use self::outbox::Outbox;
 use self::scheduler::Scheduler;
 use self::webhook::{Snapshot, Webhook};
-use crate::cluster::{Cache, Connection};
+use crate::cluster::{Cache, Connection, minor_version};
 use crate::tls::ServedCertificate;
 
 const STATUS_CONNECTIONS: u32 = 256;
@@ -83,12 +83,20 @@ pub struct Started {
 }
 
 /// Serves until SIGTERM or SIGINT.
-pub async fn serve(options: &Options, sources: Sources, on_start: impl FnOnce(Started)) -> anyhow::Result<()> {
+pub async fn serve(options: &Options, mut sources: Sources, on_start: impl FnOnce(Started)) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    anyhow::ensure!(
+        sources.kubernetes_minors.len() < 2,
+        "--kubernetes-version: serve takes one version; check an upgrade with audit"
+    );
+    let client = if options.connection.is_given() { Some(options.connection.connect().await?) } else { None };
+    if let Some(client) = client.as_ref().filter(|_| sources.kubernetes_minors.is_empty()) {
+        sources.kubernetes_minors.extend(minor_version(client).await);
+    }
     let files = reload::Files::read(&sources.paths());
     let snapshot = Snapshot::load(&sources)?;
-    let cluster =
-        if options.connection.is_given() { Some(Cache::start(options.connection.connect().await?)) } else { None };
+    let kubernetes = snapshot.rules.platform.version();
+    let cluster = client.map(Cache::start);
     let largest_body = usize::from(options.max_body_mib) << 20;
     let usage = Arc::default();
     let server = Arc::new(Server {
@@ -115,7 +123,7 @@ pub async fn serve(options: &Options, sources: Sources, on_start: impl FnOnce(St
         tokio::spawn(
             server.listener.clone().serve_tls(socket, routes::admission(server.clone()), move || tls.tls.current()),
         );
-    tracing::info!(%address, %metrics_address, version = env!("CARGO_PKG_VERSION"), "listening");
+    tracing::info!(%address, %metrics_address, version = env!("CARGO_PKG_VERSION"), kubernetes, "listening");
     on_start(Started { address, development_ca });
 
     tokio::select! {

@@ -21,3 +21,5 @@ mod support;
 mod tutorial;
 mod unjudged;
 mod unrendered;
+mod updates;
+mod versions;

@@ -10,6 +10,7 @@
 mod check;
 mod collections;
 mod compile;
+mod cost;
 mod error;
 mod eval;
 mod libraries;
@@ -24,6 +25,7 @@ pub use bumpalo::Bump as Arena;
 pub use check::{ADMISSION_TYPES, DEVICE_TYPES, Type};
 pub use collections::{Dict, List, Unordered};
 pub use compile::{Environment, Program, Variable};
+pub use cost::{estimate_cost, most_in_request};
 pub use error::{Error, Outcome};
 pub use eval::{Host, Machine, Meter};
 pub use libraries::{KUBERNETES_1_34, Libraries};

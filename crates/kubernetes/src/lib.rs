@@ -11,4 +11,4 @@ pub mod readiness;
 pub mod schema;
 pub mod workload;
 
-pub use platform::{Gate, Platform};
+pub use platform::{Gate, MINORS, Platform, parse_minor, parse_supported_minor};

@@ -10,7 +10,7 @@ use porteiro_input::{Source, to_yaml};
 use porteiro_kubernetes::catalog::{Catalog, CatalogFile, Entry, Resource};
 
 use crate::cli::{Exit, print, rules, runtime, say};
-use crate::cluster::{Connection, Discovered, Pages, Served, discover, explain};
+use crate::cluster::{Connection, Discovered, Pages, Served, discover, explain, minor_version};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,8 +31,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     );
     let mut names = args.list.as_deref().map(read_names).transpose()?.unwrap_or_default();
     let mut defined = Vec::new();
+    let mut minor = None;
     if args.connection.is_given() {
-        runtime()?.block_on(from_cluster(&args.connection, &mut names, &mut defined))?;
+        minor = runtime()?.block_on(from_cluster(&args.connection, &mut names, &mut defined))?;
     }
     defined.extend(read_crds(&rules::inputs(&args.crds))?);
 
@@ -52,11 +53,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         );
     }
     let resources = names.into_iter().map(Entry::Name).chain(defined.iter().map(Entry::from)).collect();
-    print(&catalog_file(resources)?)
+    print(&catalog_file(minor, resources)?)
 }
 
-pub fn catalog_file(resources: Vec<Entry>) -> anyhow::Result<String> {
-    Ok(to_yaml(&parse_json(&serde_json::to_string(&CatalogFile { version: 1, resources })?)?))
+pub fn catalog_file(minor: Option<u8>, resources: Vec<Entry>) -> anyhow::Result<String> {
+    let kubernetes_version = minor.map(|minor| format!("1.{minor}"));
+    Ok(to_yaml(&parse_json(&serde_json::to_string(&CatalogFile { version: 1, kubernetes_version, resources })?)?))
 }
 
 fn read_names(path: &Path) -> anyhow::Result<Vec<String>> {
@@ -78,12 +80,12 @@ fn read_names(path: &Path) -> anyhow::Result<Vec<String>> {
     Ok(names)
 }
 
-/// Adds the names of what the cluster serves, and the kinds of its CRDs.
+/// Adds the names of what the cluster serves, and the kinds of its CRDs. Gives its minor version.
 pub async fn from_cluster(
     connection: &Connection,
     names: &mut Vec<String>,
     defined: &mut Vec<Resource>,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Option<u8>> {
     let client = connection.connect().await?;
     let Discovered { served, failures } = discover(&client).await.map_err(|error| anyhow!(explain(&error)))?;
     for (api_version, cause) in failures {
@@ -97,5 +99,5 @@ pub async fn from_cluster(
     let mut pages = Pages::new(&client, crds, None);
     let mut keep = |crd: Value<'_>| defined.extend(Resource::from_crd(&crd));
     while pages.next(&mut keep).await.map_err(|error| anyhow!("cannot list CRDs: {}", explain(&error)))? {}
-    Ok(())
+    Ok(minor_version(&client).await)
 }

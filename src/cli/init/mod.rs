@@ -67,8 +67,11 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         );
     }
 
-    let of_cluster =
-        if args.connection.is_given() { schemas_of_cluster(&args.connection, &mut inventory)? } else { Vec::new() };
+    let (minor, of_cluster) = if args.connection.is_given() {
+        schemas_of_cluster(&args.connection, &mut inventory)?
+    } else {
+        (None, Vec::new())
+    };
     let charts = run.files().charts_without_values().iter().filter_map(|chart| chart.strip_prefix(&root).ok());
     let draft = Draft {
         excluded: inventory.non_manifests(&root, &run).into_iter().chain(archive).collect(),
@@ -83,7 +86,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     let more_kinds = draft.accepted.len() + of_cluster.len();
     if draft.catalog_file.is_some() {
-        create(&folder.join(CATALOG_FILE), &catalog_file(of_cluster)?)?;
+        create(&folder.join(CATALOG_FILE), &catalog_file(minor, of_cluster)?)?;
     }
     create(&config_file, &draft.to_string())?;
     print(&format!(
@@ -96,10 +99,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     ))
 }
 
-/// The cluster's CRDs of the kinds in use. These need no other mention, so they are taken out of `unlisted`.
-fn schemas_of_cluster(connection: &Connection, inventory: &mut Inventory) -> anyhow::Result<Vec<Entry>> {
+/// The cluster's minor version, and its CRDs of the kinds in use. Those need no other mention, so they are taken out of `unlisted`.
+fn schemas_of_cluster(connection: &Connection, inventory: &mut Inventory) -> anyhow::Result<(Option<u8>, Vec<Entry>)> {
     let (mut served, mut defined) = (Vec::new(), Vec::new());
-    runtime()?.block_on(from_cluster(connection, &mut served, &mut defined))?;
+    let minor = runtime()?.block_on(from_cluster(connection, &mut served, &mut defined))?;
     let mut entries = Vec::new();
     for resource in &defined {
         let kind = (resource.type_name().api_version(), resource.kind.to_string());
@@ -120,7 +123,7 @@ fn schemas_of_cluster(connection: &Connection, inventory: &mut Inventory) -> any
             );
         }
     }
-    Ok(entries)
+    Ok((minor, entries))
 }
 
 fn require_absent(path: &Path) -> anyhow::Result<()> {

@@ -59,9 +59,13 @@ fn ask_server(api: &Api, object: &Value) -> Outcome {
     }
 }
 
-fn check(cluster: &Cluster, objects: impl Iterator<Item = Value>) -> Vec<Verdict> {
+pub fn check(cluster: &Cluster, objects: impl Iterator<Item = Value>) -> Vec<Verdict> {
     cluster.sandbox.write("objects.json", &objects.map(|object| format!("{object}\n")).collect::<String>());
-    let line = format!("check objects.json -o json --unknown-kinds ignore --crds {}", repository(CRD));
+    let line = format!(
+        "check objects.json -o json --unknown-kinds ignore --crds {} --kubernetes-version {}",
+        repository(CRD),
+        cluster.version()
+    );
     let report = cluster.sandbox.run(&line).json();
     assert_eq!(report["errors"], json!([]));
     report["results"].as_array().unwrap().iter().map(Verdict::of_porteiro).collect()
@@ -130,12 +134,15 @@ impl Tally {
 #[ignore = "needs tools/with-cluster"]
 fn changed_objects_get_the_servers_verdict() {
     let cluster = Cluster::take();
-    let (crd, valid) = valid_objects(&cluster);
-    let refusals = valid.iter().zip(check(&cluster, valid.iter().cloned())).map(|(object, ours)| {
+    let (crd, mut valid) = valid_objects(&cluster);
+    // An older server refuses the fixtures that have newer fields, and so must porteiro.
+    let mut ours = check(&cluster, valid.iter().cloned()).into_iter();
+    valid.retain(|object| {
         eventually("the kind is served", || cluster.admin.dry_run(object).status != 404);
-        ours.reasons + cluster.admin.dry_run(object).message()
+        let (answer, ours) = (cluster.admin.dry_run(object), ours.next().unwrap());
+        assert_eq!(ours.is_refusal, !answer.is_success(), "{}{}", ours.reasons, answer.message());
+        answer.is_success()
     });
-    assert_eq!(refusals.filter(|reasons| !reasons.is_empty()).collect::<Vec<_>>(), [""; 0]);
 
     let definitions = cluster.admin.read("/openapi/v2").succeeds()["definitions"].take();
     let valid = valid.iter().map(|object| (object.clone(), schema_of(object, &definitions, &crd)));

@@ -144,6 +144,13 @@ impl Tally {
     }
 }
 
+/// Client-side apply loses parts of some faulty manifests, such as one of two containers of one name. Server-side apply
+/// sends all of it.
+fn passes_only_by_accident(cluster: &Cluster, manifest: &Value) -> bool {
+    let command = "apply --server-side --force-conflicts --dry-run=server -o name";
+    !is_listed(&kubectl(cluster, command, std::iter::once(manifest)), manifest)
+}
+
 fn try_changes(
     cluster: &Cluster,
     generator: &mut Generator<'_>,
@@ -165,7 +172,12 @@ fn try_changes(
     let results = report["results"].as_array().unwrap();
     assert_eq!((&report["errors"], results.len()), (&json!([]), mutants.len()));
     for (((_, old), mutant), result) in stored.iter().zip(&mutants).zip(results) {
-        tally.add(old, mutant, &answer, &Verdict::of_porteiro(result));
+        let ours = Verdict::of_porteiro(result);
+        if ours.is_refusal && is_listed(&answer, old) && passes_only_by_accident(cluster, &mutant.object) {
+            tally.set_aside += 1;
+        } else {
+            tally.add(old, mutant, &answer, &ours);
+        }
     }
 }
 

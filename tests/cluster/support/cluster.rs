@@ -49,6 +49,12 @@ impl Cluster {
         cluster
     }
 
+    /// Such as `1.34`.
+    pub fn version(&self) -> String {
+        let version = self.admin.read("/version").succeeds();
+        format!("1.{}", version["minor"].as_str().unwrap())
+    }
+
     pub fn remove_admission_control(&self) {
         for resource in [
             "v1/validatingwebhookconfigurations",
@@ -58,6 +64,9 @@ impl Cluster {
             "v1beta1/mutatingadmissionpolicybindings",
             "v1beta1/mutatingadmissionpolicies",
         ] {
+            if resource.starts_with("v1beta1") && self.version() != "1.34" {
+                continue;
+            }
             let others = format!("{ADMISSION}/{resource}?fieldSelector=metadata.name!={KEEPER}");
             self.admin.call("DELETE", &others, &Value::Null).succeeds();
         }

@@ -42,9 +42,8 @@ impl<'c> Checker<'c> {
             "sign" if arguments == 0 => "write sign(quantity)",
             "existsOne" if arguments == 2 => "with one variable, write exists_one",
             "escapeKey" if !self.environment.has_patch_types => "only a mutation has it, so use replace()",
-            _ if libraries.too_new.contains(&name) => &format!(
-                "Kubernetes accepts it in new expressions only from {}, so rewrite the expression without it",
-                libraries.next_release
+            _ if let Some(minor) = libraries.accepted_only_from(name, arguments) => &format!(
+                "Kubernetes accepts it in new expressions only from 1.{minor}, so rewrite the expression without it"
             ),
             _ => return Ok(()),
         };

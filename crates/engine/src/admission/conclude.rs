@@ -55,7 +55,7 @@ impl RuleSet {
         let mut findings = Findings::default();
         // For a manifest, the API server's own ratcheting has dealt with the schema.
         if !request.origin.is_file() {
-            self.check_kind_and_schema(resource, &stored, &mut findings);
+            self.check_kind_and_schema(self.platform, resource, &stored, &mut findings);
         }
         self.check_user_schemas_and_packs(resource, &stored, context, &mut findings);
         findings.into_list()

@@ -8,10 +8,11 @@ use porteiro_core::{
     Basis, Concern, Context, Finding, Findings, Operation, Origin, Request, Rule, RuleResult, Severity, TypeName,
 };
 use porteiro_kubernetes::catalog::{Resource, guess_plural};
-use porteiro_kubernetes::{apiserver, schema, workload};
+use porteiro_kubernetes::{Platform, apiserver, pod_security, schema, workload};
 use porteiro_packs::Foreign;
 
-use super::{RuleSet, Verdict};
+use super::rule_set::warn;
+use super::{RuleSet, Verdict, versions};
 
 pub const RULES: &[&Rule] = &[&DUPLICATE_KEY];
 
@@ -94,6 +95,11 @@ impl<'s> Submission<'s> {
             now,
         }
     }
+
+    /// Whether `object` is a complete manifest of the request's own kind.
+    fn is_whole(&self, object: &Value<'_>) -> bool {
+        self.origin == Origin::File && !object.is_null() && self.sub_resource.is_empty()
+    }
 }
 
 /// Where a manifest goes, as kubectl works it out.
@@ -150,14 +156,13 @@ impl RuleSet {
     ) -> Verdict {
         let named = if object.is_null() { submission.old_object } else { &*object };
         let route = self.route_of_kind(submission.submitter, submission.parent.unwrap_or(TypeName::of(named)), named);
-        let is_whole = submission.origin == Origin::File && !object.is_null() && submission.sub_resource.is_empty();
         // SOPS takes its block away when it decrypts.
         if object.get("sops").as_map().is_some() {
             object.remove("sops");
         }
 
         let (mut mutating, mut findings) = (Verdict::default(), Findings::default());
-        if is_whole {
+        if submission.is_whole(object) {
             if submission.is_applied_client_side {
                 apiserver::check_size(object, &mut findings);
             }
@@ -167,30 +172,16 @@ impl RuleSet {
             route.decode(object);
             mutating = self.mutate_in_place(&route, submission, object, context);
         }
-        self.check_kind_and_schema(route.resource, &route.request(submission, object), &mut findings);
-        if let Some(resource) = route.resource.filter(|_| is_whole) {
-            match submission.operation {
-                Operation::Update => {
-                    apiserver::prepare_for_update(self.platform, resource, object, submission.old_object)
-                }
-                _ => apiserver::prepare_for_create(self.platform, resource, object, submission.now),
-            }
-            apiserver::validate(self.platform, resource, &route.request(submission, object), &mut findings);
-            if let Some(index) = submission.neighbours {
-                self.warn(resource, &route.request(submission, object), index, &mut findings);
-            }
+        // Only what happens to a built-in kind differs between versions.
+        let may_differ = self.earlier_platform.is_some() || route.resource.is_some_and(Resource::is_builtin);
+        let decoded = if may_differ { object.clone() } else { Value::Null };
+        let judge = |platform| self.judge_as_server(platform, &route, submission, &mut decoded.borrowed(), context);
+        let mut of_server = self.judge_as_server(self.platform, &route, submission, object, context);
+        if may_differ && self.earlier_platform.is_none() {
+            versions::name_lenient_versions(self.platform, &mut of_server, judge);
         }
         let request = route.request(submission, object);
         if submission.origin == Origin::Partial {
-            if submission.is_patch {
-                for finding in
-                    findings.list_mut().iter_mut().filter(|finding| finding.rule.traits().concern == Concern::Kind)
-                {
-                    (finding.severity, finding.result) = (Severity::Audit, RuleResult::NotChecked);
-                    finding.message =
-                        "this patch is not checked by itself, since its kind is not in the catalog".to_owned();
-                }
-            }
             findings.list_mut().extend(self.check_values(route.resource, &request, context));
         } else {
             self.check_requirements(route.resource, &request, context, &mut findings);
@@ -203,11 +194,53 @@ impl RuleSet {
         for finding in submission.outside_findings {
             findings.push(finding.clone());
         }
+        self.add_by_version(of_server, judge, &mut findings);
 
         let mut verdict = self.conclude(route.resource, &request, context, findings);
         verdict.findings.append(&mut mutating.findings);
         verdict.policies.append(&mut mutating.policies);
         verdict
+    }
+
+    /// What the API server of one version finds by itself. Leaves `object` as that server would store it.
+    fn judge_as_server(
+        &self,
+        platform: Platform,
+        route: &Route<'_>,
+        submission: &Submission<'_>,
+        object: &mut Value<'_>,
+        context: &dyn Context,
+    ) -> Vec<Finding> {
+        let mut findings = Findings::default();
+        self.check_kind_and_schema(platform, route.resource, &route.request(submission, object), &mut findings);
+        if let Some(resource) = route.resource.filter(|_| submission.is_whole(object)) {
+            match submission.operation {
+                Operation::Update => apiserver::prepare_for_update(platform, resource, object, submission.old_object),
+                _ => apiserver::prepare_for_create(platform, resource, object, submission.now),
+            }
+            apiserver::validate(platform, resource, &route.request(submission, object), &mut findings);
+            if let Some(index) = submission.neighbours {
+                warn(platform, resource, &route.request(submission, object), index, &mut findings);
+            }
+        }
+        if submission.origin != Origin::Partial {
+            pod_security::check(
+                platform,
+                self.pod_security,
+                &route.request(submission, object),
+                context,
+                &mut findings,
+            );
+        } else if submission.is_patch {
+            for finding in
+                findings.list_mut().iter_mut().filter(|finding| finding.rule.traits().concern == Concern::Kind)
+            {
+                (finding.severity, finding.result) = (Severity::Audit, RuleResult::NotChecked);
+                finding.message =
+                    "this patch is not checked by itself, since its kind is not in the catalog".to_owned();
+            }
+        }
+        findings.into_list()
     }
 
     /// Applies modes and exceptions to a finding that was made after its object's verdict. `None` if its rule is off.

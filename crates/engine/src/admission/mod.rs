@@ -17,6 +17,7 @@ mod secrets;
 mod tests;
 mod unknown;
 mod verdict;
+mod versions;
 
 pub use defaults::{DefaultValue, Target};
 pub use enforcement::{Enforcement, Exception, Mode, ModeEntry, Patterns};

@@ -21,6 +21,8 @@ const MAX_DEFAULTED_FIELDS: usize = 50_000;
 #[derive(Default)]
 pub struct RuleSet {
     pub platform: Platform,
+    /// For an upgrade, the version before it.
+    pub earlier_platform: Option<Platform>,
     pub catalog: Arc<Catalog>,
     pub packs: Packs,
     pub schemas: Vec<AttachedSchema>,
@@ -65,7 +67,8 @@ impl RuleSet {
     pub fn validate(&self, request: &Request<'_>, context: &dyn Context) -> Verdict {
         let resource = self.catalog.by_request(request);
         let mut findings = Findings::default();
-        self.check_kind_and_schema(resource, request, &mut findings);
+        self.check_kind_and_schema(self.platform, resource, request, &mut findings);
+        pod_security::check(self.platform, self.pod_security, request, context, &mut findings);
         self.check_requirements(resource, request, context, &mut findings);
         self.conclude(resource, request, context, findings)
     }
@@ -73,39 +76,22 @@ impl RuleSet {
     /// As [`RuleSet::validate`], with the warnings that only `check` and `audit` give.
     pub fn audit(&self, request: &Request<'_>, context: &dyn Context, index: &workload::Index) -> Verdict {
         let resource = self.catalog.by_request(request);
-        let mut findings = Findings::default();
-        self.check_kind_and_schema(resource, request, &mut findings);
         // What a controller has made from a template would only repeat that template's warnings.
         let owners = request.object.at(&["metadata", "ownerReferences"]).items();
         let is_copy = owners.iter().any(|owner| matches!(owner.get("apiVersion").text(), "apps/v1" | "batch/v1"));
-        if let Some(resource) = resource.filter(|_| !is_copy) {
-            self.warn(resource, request, index, &mut findings);
-        }
+        let judge = |platform| {
+            let mut findings = Findings::default();
+            self.check_kind_and_schema(platform, resource, request, &mut findings);
+            if let Some(resource) = resource.filter(|_| !is_copy) {
+                warn(platform, resource, request, index, &mut findings);
+            }
+            pod_security::check(platform, self.pod_security, request, context, &mut findings);
+            findings.into_list()
+        };
+        let mut findings = Findings::default();
         self.check_requirements(resource, request, context, &mut findings);
+        self.add_by_version(judge(self.platform), judge, &mut findings);
         self.conclude(resource, request, context, findings)
-    }
-
-    /// Adds the API server's warnings and the `workload` family, except about fields that are denied already.
-    pub(super) fn warn(
-        &self,
-        resource: &Resource,
-        request: &Request<'_>,
-        index: &workload::Index,
-        findings: &mut Findings,
-    ) {
-        let mut warnings = Findings::default();
-        apiserver::warn(self.platform, resource, request, &mut warnings);
-        workload::check(resource, request, index, &mut warnings);
-        if warnings.list().is_empty() {
-            return;
-        }
-        let denials =
-            findings.list().iter().filter(|finding| finding.severity == Severity::Deny).map(|finding| &finding.path.0);
-        let denied: HashSet<Vec<Segment>> =
-            denials.flat_map(|path| (1..=path.len()).map(|length| path[..length].to_vec())).collect();
-        findings
-            .list_mut()
-            .extend(warnings.into_list().into_iter().filter(|warning| !denied.contains(&warning.path.0)));
     }
 
     /// Fills in defaults and runs the mutating policies.
@@ -150,17 +136,18 @@ impl RuleSet {
     /// What decides whether the object can be read at all.
     pub(super) fn check_kind_and_schema(
         &self,
+        platform: Platform,
         resource: Option<&Resource>,
         request: &Request<'_>,
         findings: &mut Findings,
     ) {
-        catalog::check(self.platform, &self.catalog, resource, request, findings);
+        catalog::check(platform, &self.catalog, resource, request, findings);
         if let Some(resource) = resource.filter(|_| has_own_body(request)) {
-            schema::check(resource, request.origin, request.object, findings);
+            schema::check_in_version(platform, resource, request.origin, request.object, findings);
         }
     }
 
-    /// What the operator asks of an object that can be read.
+    /// What the operator asks of an object, in any version of Kubernetes.
     pub(super) fn check_requirements(
         &self,
         resource: Option<&Resource>,
@@ -168,7 +155,6 @@ impl RuleSet {
         context: &dyn Context,
         findings: &mut Findings,
     ) {
-        pod_security::check(self.pod_security, request, context, findings);
         self.check_user_schemas_and_packs(resource, request, context, findings);
         self.policies.validate(request, context, findings);
     }
@@ -219,6 +205,27 @@ impl RuleSet {
         let schemas = self.schemas.iter().map(|attached| attached.rule.clone());
         builtin_rules().map(RuleId::Builtin).chain(self.policies.rules()).chain(schemas).collect()
     }
+}
+
+/// Adds the API server's warnings and the `workload` family, except about fields that are denied already.
+pub(super) fn warn(
+    platform: Platform,
+    resource: &Resource,
+    request: &Request<'_>,
+    index: &workload::Index,
+    findings: &mut Findings,
+) {
+    let mut warnings = Findings::default();
+    apiserver::warn(platform, resource, request, &mut warnings);
+    workload::check(resource, request, index, &mut warnings);
+    if warnings.list().is_empty() {
+        return;
+    }
+    let denials =
+        findings.list().iter().filter(|finding| finding.severity == Severity::Deny).map(|finding| &finding.path.0);
+    let denied: HashSet<Vec<Segment>> =
+        denials.flat_map(|path| (1..=path.len()).map(|length| path[..length].to_vec())).collect();
+    findings.list_mut().extend(warnings.into_list().into_iter().filter(|warning| !denied.contains(&warning.path.0)));
 }
 
 /// Whether the request carries an object of its resource's own kind.

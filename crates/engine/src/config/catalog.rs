@@ -13,6 +13,7 @@ impl Sources {
     pub(super) fn build_catalog(
         &self,
         stored: &Stored<Config>,
+        files: &[Stored<CatalogFile>],
         packs: &Packs,
         more_kinds: Vec<Resource>,
     ) -> Result<Catalog, ConfigError> {
@@ -25,8 +26,7 @@ impl Sources {
         for folder in self.schema_folders(stored) {
             schema_folders::add_to(&mut catalog, &folder)?;
         }
-        for input in combined(stored, &config.files, self.catalog.as_slice()) {
-            let file = Stored::<CatalogFile>::read(&input)?;
+        for file in files {
             for (at, entry) in file.content.resources.iter().enumerate() {
                 catalog.add(entry).map_err(|message| file.error(&FieldPath::of(&["resources"]).index(at), &message))?;
             }

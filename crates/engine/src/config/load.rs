@@ -8,7 +8,7 @@ use porteiro_core::value::FieldPath;
 use porteiro_core::{KnownObject, PolicySet};
 use porteiro_input::Located;
 use porteiro_kubernetes::Platform;
-use porteiro_kubernetes::catalog::{Resource, UNLISTED};
+use porteiro_kubernetes::catalog::{CatalogFile, Resource, UNLISTED};
 use porteiro_kubernetes::pod_security::Settings;
 use porteiro_packs::{self as packs, Packs};
 
@@ -51,10 +51,12 @@ impl Sources {
 
     pub fn prepare(&self) -> Result<Prepared<'_>, ConfigError> {
         let (config, mut warnings) = self.read_config()?;
-        let platform = self.platform(&config.content, &mut warnings);
+        let catalog_files = combined(&config, &config.content.catalog.files, self.catalog.as_slice());
+        let catalog_files = catalog_files.iter().map(Stored::read).collect::<Result<Vec<_>, _>>()?;
+        let (platform, earlier_platform) = self.platforms(&config, &catalog_files, &mut warnings)?;
         let packs = enabled_packs(&config)?;
         let context = read_objects(&combined(&config, &config.content.context, &self.context))?;
-        Ok(Prepared { sources: self, config, context, platform, packs, warnings })
+        Ok(Prepared { sources: self, config, catalog_files, context, platform, earlier_platform, packs, warnings })
     }
 }
 
@@ -64,6 +66,8 @@ pub struct Prepared<'s> {
     pub config: Stored<Config>,
     pub context: Vec<Located>,
     pub platform: Platform,
+    earlier_platform: Option<Platform>,
+    catalog_files: Vec<Stored<CatalogFile>>,
     packs: Packs,
     warnings: Vec<String>,
 }
@@ -74,11 +78,21 @@ impl Prepared<'_> {
     }
 
     pub fn load_with(self, more_kinds: Vec<Resource>) -> Result<Loaded, ConfigError> {
-        let Prepared { sources, config: stored, context, platform, packs, mut warnings } = self;
+        let Prepared {
+            sources,
+            config: stored,
+            catalog_files,
+            context,
+            platform,
+            earlier_platform,
+            packs,
+            mut warnings,
+        } = self;
         let config = &stored.content;
         // A CRD that exists already defines its kind, and gives params of that kind their defaults.
         let existing = context.iter().filter(|object| is_crd(object)).flat_map(|crd| Resource::from_crd(&crd.value));
-        let catalog = Arc::new(sources.build_catalog(&stored, &packs, existing.chain(more_kinds).collect())?);
+        let catalog =
+            Arc::new(sources.build_catalog(&stored, &catalog_files, &packs, existing.chain(more_kinds).collect())?);
 
         let languages = languages(platform, &catalog);
         let Compiled { policies, errors, warnings: of_policies } = sources.compile_policies(&stored, &languages)?;
@@ -88,6 +102,7 @@ impl Prepared<'_> {
         }
         let mut rules = RuleSet {
             platform,
+            earlier_platform,
             schemas: rules::schemas(&stored, &catalog)?,
             defaults: rules::defaults(&stored, &catalog)?,
             pod_security: Settings {

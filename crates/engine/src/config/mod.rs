@@ -7,6 +7,7 @@ mod found;
 mod load;
 mod model;
 mod not_run;
+mod platform;
 mod policies;
 mod rules;
 mod schema_folders;

@@ -23,6 +23,8 @@ pub struct Config {
     _version: u32,
     pub check: CheckConfig,
     pub catalog: CatalogConfig,
+    /// The cluster's version, such as `1.34`.
+    pub kubernetes_version: Option<WrittenVersion>,
     /// The API server's feature gates that differ from the defaults.
     pub feature_gates: BTreeMap<String, bool>,
     /// `false` switches a pack's kinds and rules off.
@@ -80,6 +82,23 @@ impl Config {
                 .map(|(at, path)| (FieldPath::of(&["check", "base"]).index(at), path.as_path())),
         );
         paths
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum WrittenVersion {
+    Text(String),
+    Number(f64),
+}
+
+impl WrittenVersion {
+    pub fn text(&self) -> String {
+        match self {
+            WrittenVersion::Text(text) => text.clone(),
+            // With no quotes, YAML reads 1.30 as 1.3.
+            WrittenVersion::Number(number) => format!("{number:.2}"),
+        }
     }
 }
 

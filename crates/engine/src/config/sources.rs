@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use porteiro_core::Severity;
-use porteiro_core::syntax::text::{quote, suggest};
 use porteiro_input::{Input, read_document};
 use porteiro_kubernetes::pod_security::Level;
 use porteiro_kubernetes::schema::without_nulls;
-use porteiro_kubernetes::{Gate, Platform};
 
 use super::{Config, ConfigError, Stored, found};
 use crate::admission::Mode;
@@ -15,6 +13,8 @@ use crate::admission::Mode;
 /// Lists are added to those of the configuration. Single values replace what it says.
 #[derive(Clone, Default)]
 pub struct Sources {
+    /// The minor versions of Kubernetes to judge for: one, or two for an upgrade.
+    pub kubernetes_minors: Vec<u8>,
     /// Each of Kubernetes' feature gates by its name, and whether it is on.
     pub feature_gates: Vec<(String, bool)>,
     pub config: Option<Input>,
@@ -70,25 +70,6 @@ impl Sources {
         let mut stored = Stored::read(input)?;
         let warnings = found::restrict(&mut stored)?;
         Ok((stored, warnings))
-    }
-
-    /// Users copy their server's whole list, so a gate that porteiro does not follow is only a warning.
-    pub(super) fn platform(&self, config: &Config, warnings: &mut Vec<String>) -> Platform {
-        let mut platform = Platform::default();
-        for (name, is_on) in
-            config.feature_gates.iter().chain(self.feature_gates.iter().map(|(name, is_on)| (name, is_on)))
-        {
-            match Gate::ALL.iter().find(|gate| gate.name() == name) {
-                Some(gate) if *is_on => platform = platform.with_gate(*gate),
-                Some(gate) => platform = platform.without_gate(*gate),
-                None => {
-                    let advice = suggest(name, Gate::ALL.iter().map(|gate| gate.name()), "remove it");
-                    warnings
-                        .push(format!("the feature gate {} does not affect porteiro's checks; {advice}", quote(name)));
-                }
-            }
-        }
-        platform
     }
 
     pub(super) fn schema_folders(&self, stored: &Stored<Config>) -> Vec<PathBuf> {

@@ -7,6 +7,7 @@ mod always_written;
 mod apply;
 mod defaults;
 mod edit;
+mod gated;
 mod prepare;
 mod resources;
 mod service;

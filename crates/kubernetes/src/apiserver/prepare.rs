@@ -4,25 +4,15 @@ use jiff::Timestamp;
 use porteiro_core::syntax::names::label_value;
 use porteiro_core::value::Value;
 
-use super::edit::{default, ensure, remove_at, visit, visit_containers};
+use super::edit::{default, ensure, remove_at, visit};
 use super::resources::quality_of_service;
-use super::{always_written, service};
+use super::{always_written, gated, service};
 use crate::catalog::Resource;
 use crate::{Gate, Platform};
 
 /// Placeholders for what the server would pick at random.
 const NAME_SUFFIX: &str = "xxxxx";
 const UID: &str = "00000000-0000-0000-0000-000000000000";
-
-/// The fields that the server drops while a gate is off: the kind, the path to their parent, and their name.
-const GATED_FIELDS: [(Gate, &str, &str, &str); 6] = [
-    (Gate::MaxUnavailableStatefulSet, "StatefulSet", "spec.updateStrategy.rollingUpdate", "maxUnavailable"),
-    (Gate::HPAConfigurableTolerance, "HorizontalPodAutoscaler", "spec.behavior.scaleUp", "tolerance"),
-    (Gate::HPAConfigurableTolerance, "HorizontalPodAutoscaler", "spec.behavior.scaleDown", "tolerance"),
-    (Gate::MutableCSINodeAllocatableCount, "CSIDriver", "spec", "nodeAllocatableUpdatePeriodSeconds"),
-    (Gate::CoordinatedLeaderElection, "Lease", "spec", "strategy"),
-    (Gate::CoordinatedLeaderElection, "Lease", "spec", "preferredHolder"),
-];
 
 /// The labels that tie a Job's Pods to it, each with the field of its metadata that is the value.
 pub const JOB_LABELS: [(&str, &str); 4] = [
@@ -41,7 +31,7 @@ pub fn is_exported(object: &Value<'_>) -> bool {
 pub fn prepare_for_create(platform: Platform, resource: &Resource, object: &mut Value<'_>, now: Timestamp) {
     prepare_new(platform, resource, object, now);
     if resource.is_builtin() && resource.kind == "Pod" {
-        merge_label_keys(object);
+        merge_label_keys(platform, object);
     }
 }
 
@@ -77,8 +67,9 @@ pub fn prepare_for_update<'v>(platform: Platform, resource: &Resource, object: &
         }
         _ => {}
     }
+    remove_at(object, "metadata", "generation");
     copy_metadata(stored, object, &["creationTimestamp", "deletionTimestamp", "generation"]);
-    if !is_exported(object) || !is_exported(stored) {
+    if !is_exported(object) {
         copy_metadata(stored, object, &["uid"]);
     }
     prepare_content(platform, resource, object);
@@ -129,7 +120,7 @@ fn prepare_content(platform: Platform, resource: &Resource, object: &mut Value<'
     }
     let kind = resource.kind.as_ref();
     if let Some(path) = resource.pod_spec_path() {
-        visit(object, path, |spec| drop_disabled_pod_fields(platform, spec));
+        visit(object, path, |spec| gated::drop_from_pod_spec(platform, spec));
         visit(object, path, always_written::in_pod_spec);
     }
     always_written::in_object(kind, object);
@@ -142,11 +133,7 @@ fn prepare_content(platform: Platform, resource: &Resource, object: &mut Value<'
         "PersistentVolumeClaim" => visit(object, "spec", |spec| reconcile_data_sources(platform, spec)),
         _ => {}
     }
-    for (gate, gated_kind, parent, name) in GATED_FIELDS {
-        if gated_kind == kind && !platform.has(gate) {
-            remove_at(object, parent, name);
-        }
-    }
+    gated::drop_from_object(platform, kind, object);
 }
 
 fn prepare_metadata(metadata: &mut Value<'_>, now: Timestamp) {
@@ -208,66 +195,17 @@ fn reset_status(resource: &Resource, object: &mut Value<'_>) {
     object.set("status", fresh);
 }
 
-/// Image volumes stay even when their gate is off, since dropping them would renumber the lists that findings point
-/// into. Validation skips them instead.
-fn drop_disabled_pod_fields(platform: Platform, spec: &mut Value<'_>) {
-    if !platform.has(Gate::HostnameOverride) {
-        spec.remove("hostnameOverride");
-    }
-    if !platform.has(Gate::ContainerRestartRules) {
-        drop_restart_rules(spec);
-    }
-    if !platform.has(Gate::ClusterTrustBundleProjection) {
-        remove_at(spec, "volumes.projected.sources", "clusterTrustBundle");
-    }
-    if !platform.has(Gate::PodCertificateRequest) {
-        remove_at(spec, "volumes.projected.sources", "podCertificate");
-    }
-    if !platform.has(Gate::EnvFiles) {
-        visit_containers(spec, |container| remove_at(container, "env.valueFrom", "fileKeyRef"));
-    }
-    if !platform.has(Gate::ContainerStopSignals) {
-        visit_containers(spec, drop_stop_signal);
-    }
-}
-
-/// Only a sidecar keeps its restart policy.
-fn drop_restart_rules(spec: &mut Value<'_>) {
-    remove_at(spec, "containers", "restartPolicy");
-    visit(spec, "initContainers", |container| {
-        let policy = container.get("restartPolicy");
-        if policy.text() != "Always" && !policy.is_unknown() {
-            container.remove("restartPolicy");
-        }
-    });
-    visit_containers(spec, |container| {
-        container.remove("restartPolicyRules");
-    });
-}
-
-fn drop_stop_signal(container: &mut Value<'_>) {
-    let Some(lifecycle) = container.get_mut("lifecycle") else { return };
-    if lifecycle.remove("stopSignal").is_some() && lifecycle.entries().next().is_none() {
-        container.remove("lifecycle");
-    }
-}
-
 /// `matchLabelKeys` and `mismatchLabelKeys` become requirements on the values of the Pod's own labels.
-fn merge_label_keys(pod: &mut Value<'_>) {
-    const TERMS: [&str; 5] = [
-        "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-        "spec.affinity.podAffinity.preferredDuringSchedulingIgnoredDuringExecution.podAffinityTerm",
-        "spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-        "spec.affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution.podAffinityTerm",
-        "spec.topologySpreadConstraints",
-    ];
+fn merge_label_keys(platform: Platform, pod: &mut Value<'_>) {
     // A Pod that came with its own uid was exported from a cluster, and has these requirements already.
     if pod.at(&["metadata", "uid"]).text() != UID {
         return;
     }
     let labels = pod.at(&["metadata", "labels"]).clone();
-    for path in TERMS {
-        visit(pod, path, |term| {
+    let merges_constraints = platform.has(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge);
+    let Some(spec) = pod.get_mut("spec") else { return };
+    for path in gated::AFFINITY_TERMS.into_iter().chain(merges_constraints.then_some("topologySpreadConstraints")) {
+        visit(spec, path, |term| {
             merge_keys(term, &labels, "matchLabelKeys", "In");
             merge_keys(term, &labels, "mismatchLabelKeys", "NotIn");
         });

@@ -4,7 +4,7 @@ use porteiro_core::syntax::text::{nearest, one_of, quote, shorten};
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_core::{Concern, Finding, Findings, Operation, Reason, Request, Rule, Severity, Traits, TypeName};
 
-use super::{Catalog, Resource};
+use super::{Catalog, Resource, lifecycle};
 use crate::Platform;
 
 /// Not ratcheted, because [`check`] has its own rule for updates.
@@ -48,7 +48,7 @@ const REMOVED_VERSION: Rule = Rule {
     id: "catalog/removed-version",
     severity: Severity::Deny,
     traits: NEVER_PROMOTED,
-    catches: "A built-in kind in a version that Kubernetes 1.34 does not serve, such as `batch/v1beta1`.",
+    catches: "A built-in kind in a version that your version of Kubernetes does not serve, such as `batch/v1beta1`.",
     why: "The API server answers that there is no such resource.",
     fix: "Move to the version that the message names; some fields may have changed with it.",
 };
@@ -84,7 +84,10 @@ pub fn check(
         let message = format!("not checked, since its schema {} cannot be read; repair that file", error.file);
         findings.push(Finding::not_checked(&NOT_CHECKED, FieldPath::default(), message));
     }
-    if resource.is_some_and(|resource| resource.accepted) || !is_write || is_control_plane(request) {
+    // A kind that is accepted is taken to be served, unless the version of the cluster that a file is for is known.
+    let may_be_unserved = request.origin.is_file() && platform.is_version_named();
+    let is_accepted = |resource: &Resource| resource.accepted && (!may_be_unserved || resource.is_served_by(platform));
+    if resource.is_some_and(is_accepted) || !is_write || is_control_plane(request) {
         return;
     }
     let (rule, field, message) = explain(platform, catalog, resource, request);
@@ -132,8 +135,17 @@ fn explain(
             shorten(&request.resource.qualified(), 120)
         )
     };
+    let unserved = resource.filter(|resource| request.origin.is_file() && !resource.is_served_by(platform));
+    let first_served = unserved.map(|resource| *lifecycle::served_by(resource.type_name()).start());
     match versions.first() {
-        Some(known) if known.is_builtin() && resource.is_some() => {
+        _ if let Some(first) = first_served.filter(|first| *first > platform.minor()) => (
+            &REMOVED_VERSION,
+            "apiVersion",
+            format!(
+                "{shown} is not served by {platform}, only from 1.{first}; remove it, or give your cluster's version with --kubernetes-version"
+            ),
+        ),
+        Some(known) if known.is_builtin() && resource.is_some_and(|resource| resource.is_served_by(platform)) => {
             (&OTHER_VERSION, "apiVersion", format!("{shown} is not the catalog's version; move to {move_to}"))
         }
         Some(known) if known.is_builtin() => {

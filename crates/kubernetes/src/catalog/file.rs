@@ -11,10 +11,13 @@ use super::{ANY_VERSION, Catalog, KindPattern, Resource, guess_plural};
 
 /// What `catalog import` writes.
 #[derive(Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct CatalogFile {
     #[schemars(extend("const" = 1))]
     pub version: u32,
+    /// The version of the cluster that it is from, such as `"1.34"`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kubernetes_version: Option<String>,
     pub resources: Vec<Entry>,
 }
 

@@ -94,6 +94,11 @@ impl Resource {
         }
     }
 
+    /// False only for a built-in kind that this version of Kubernetes does not have.
+    pub fn is_served_by(&self, platform: Platform) -> bool {
+        !self.is_builtin() || lifecycle::served_by(self.type_name()).contains(&platform.minor())
+    }
+
     /// What to say if this version is deprecated.
     pub fn deprecation(&self, platform: Platform) -> Option<String> {
         self.deprecation_warning

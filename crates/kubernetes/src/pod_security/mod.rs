@@ -12,6 +12,7 @@ use porteiro_core::{Context, Findings, Operation, Reason, Request};
 use self::controls::Violations;
 pub use self::controls::rules;
 use self::pod::Pod;
+use crate::Platform;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +43,13 @@ impl Level {
     }
 }
 
-pub fn check(settings: Settings, request: &Request<'_>, context: &dyn Context, findings: &mut Findings) {
+pub fn check(
+    platform: Platform,
+    settings: Settings,
+    request: &Request<'_>,
+    context: &dyn Context,
+    findings: &mut Findings,
+) {
     if !matches!(request.operation, Operation::Create | Operation::Update) {
         return;
     }
@@ -55,7 +62,7 @@ pub fn check(settings: Settings, request: &Request<'_>, context: &dyn Context, f
 
     let mut violations = Violations::default();
     for demand in demands {
-        let pod = Pod::new(request, path_to_pod, demand.version);
+        let pod = Pod::new(request, path_to_pod, demand.version.min(platform.minor().into()), demand.level);
         for control in controls::of_level(demand.level).filter(|control| control.since <= pod.version) {
             (control.check)(&pod, &mut violations);
             for (path, advice) in violations.found.drain(..) {

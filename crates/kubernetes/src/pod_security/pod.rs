@@ -3,6 +3,7 @@
 use porteiro_core::value::{Field, Value};
 use porteiro_core::{Operation, Request};
 
+use super::Level;
 use super::labels::Version;
 
 const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
@@ -45,12 +46,13 @@ pub struct Pod<'v> {
     pub spec: Field<'v>,
     /// The version of the standards that it is checked against.
     pub version: Version,
+    pub level: Level,
 }
 
 impl<'v> Pod<'v> {
-    pub fn new(request: &Request<'v>, path: &[&'v str], version: Version) -> Self {
+    pub fn new(request: &Request<'v>, path: &[&'v str], version: Version, level: Level) -> Self {
         let pod = path.iter().fold(request.root(), |field, name| field.field(name));
-        Pod { metadata: pod.field("metadata"), spec: pod.field("spec"), version }
+        Pod { metadata: pod.field("metadata"), spec: pod.field("spec"), version, level }
     }
 
     /// Includes init and ephemeral containers.
@@ -78,6 +80,11 @@ impl<'v> Pod<'v> {
     pub fn unset(&self, name: &'v str) -> impl Iterator<Item = Field<'v>> + use<'v> {
         let is_inherited = self.own_setting(name).is_set();
         self.container_settings(name).filter(move |setting| !is_inherited && !setting.is_set())
+    }
+
+    /// Since v1.35, a Pod in its own user namespace may run as root, which is nobody on the node.
+    pub fn is_spared_by_user_namespace(&self) -> bool {
+        self.version >= 35 && self.spec.get("hostUsers").as_bool() == Some(false)
     }
 
     /// Since v1.25, a Windows Pod need not have the settings that only Linux knows.

@@ -39,7 +39,7 @@ fn judge(settings: Settings, labels: &str, request: &Request<'_>) -> Vec<String>
     let value = yaml(&format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: shop, labels: {full_labels}}}}}"));
     let context = Known::from_iter([(String::new(), KnownObject { value, place: String::new() })]);
     let mut findings = Findings::default();
-    check(settings, request, &context, &mut findings);
+    check(crate::Platform::default(), settings, request, &context, &mut findings);
     let described = findings.list().iter().map(|finding| {
         format!(
             "{} {} {}",

@@ -10,6 +10,7 @@ use porteiro_core::{Basis, Concern, Findings, Origin, Rule, RuleId, Severity, Tr
 
 use super::builtin::MICRO_TIME;
 use super::{Schema, Type};
+use crate::Platform;
 use crate::catalog::{FROM_SCHEMA_FILE, Resource};
 
 /// For every rule of the `schema` family, users' own schemas included.
@@ -41,7 +42,7 @@ const UNKNOWN_FIELD: Rule = Rule {
     traits: TRAITS,
     catches: "A field that the kind does not have. In a cluster it is a warning, since the API server may be newer than porteiro.",
     why: "kubectl refuses the object, and other clients drop the field silently.",
-    fix: "Correct the name or the indentation. If the field is real, give the kind's CRD with `--crds`, or a newer schema with `--schemas`.",
+    fix: "Correct the name or the indentation. If the field is real, set `--kubernetes-version`, give the kind's CRD with `--crds`, or a newer schema with `--schemas`.",
 };
 
 const REQUIRED: Rule = Rule {
@@ -62,13 +63,28 @@ pub const ENUM: Rule = Rule {
     fix: "Use one of the values that the message lists; letter case counts.",
 };
 
+/// Only the fields that `platform`'s version has are known.
+pub fn check_in_version(
+    platform: Platform,
+    resource: &Resource,
+    origin: Origin,
+    object: &Value<'_>,
+    findings: &mut Findings,
+) {
+    // What comes from a cluster has only the fields that the cluster knows.
+    let platform = Some(platform).filter(|_| origin.is_file());
+    let root = resource.schema();
+    Walk { resource, root, origin, platform, findings, path: Vec::with_capacity(16) }.value(root, object);
+}
+
+/// The fields of every supported version are known.
 pub fn check(resource: &Resource, origin: Origin, object: &Value<'_>, findings: &mut Findings) {
     check_value(resource, origin, resource.schema(), object, findings);
 }
 
 /// A value against the schema of one of `resource`'s fields.
 pub fn check_value(resource: &Resource, origin: Origin, schema: &Schema, value: &Value<'_>, findings: &mut Findings) {
-    let mut walk = Walk { resource, root: schema, origin, findings, path: Vec::with_capacity(16) };
+    let mut walk = Walk { resource, root: schema, origin, platform: None, findings, path: Vec::with_capacity(16) };
     walk.value(schema, value);
 }
 
@@ -82,6 +98,7 @@ struct Walk<'w, 'v> {
     resource: &'w Resource,
     root: &'w Schema,
     origin: Origin,
+    platform: Option<Platform>,
     findings: &'w mut Findings,
     path: Vec<Step<'v>>,
 }
@@ -130,6 +147,9 @@ impl<'v> Walk<'_, 'v> {
         for (name, member) in members.iter() {
             self.path.push(Step::Member(name));
             match schema.resolve(name) {
+                Some(_) if let Some(message) = self.absence_from_version(schema, name) => {
+                    self.report(&UNKNOWN_FIELD, || message)
+                }
                 Some(_)
                     if member.is_null()
                         || (self.path.len() == 1 && self.is_in_unchecked_status() && !self.has_users_crd()) => {}
@@ -145,6 +165,17 @@ impl<'v> Walk<'_, 'v> {
                 self.path.pop();
             }
         }
+    }
+
+    fn absence_from_version(&self, schema: &Schema, name: &str) -> Option<String> {
+        let (_, minors) = schema.versioned_fields.iter().find(|(field, _)| field == name)?;
+        let platform = self.platform.filter(|platform| !minors.contains(&platform.minor()))?;
+        let (preposition, minor) =
+            if platform.minor() < *minors.start() { ("from", minors.start()) } else { ("up to", minors.end()) };
+        Some(format!(
+            "unknown field {} in {platform}; it exists {preposition} 1.{minor}, so remove it, or give your cluster's version with --kubernetes-version",
+            quote(name)
+        ))
     }
 
     /// The API server throws a status subresource away before it validates, having looked only for unknown fields.

@@ -10,11 +10,11 @@ mod parse;
 pub mod rules;
 mod typed;
 
-use std::ops::Deref;
+use std::ops::{Deref, RangeInclusive};
 
 pub use bounds::Bounds;
 pub use builtin::definition;
-pub use check::{ENUM, RULES, TRAITS, TYPE, check, check_value};
+pub use check::{ENUM, RULES, TRAITS, TYPE, check, check_in_version, check_value};
 pub use converted::from_json_schema;
 use hashbrown::HashMap;
 pub use json_schema::{JsonSchema, Violation, without_nulls};
@@ -80,6 +80,8 @@ pub struct Schema {
     /// Replaced whole when merged (`x-kubernetes-map-type: atomic`).
     pub is_atomic: bool,
     pub list_type: ListType,
+    /// The fields of a built-in kind that only some of the supported versions have, with those minor versions.
+    pub versioned_fields: Vec<(String, RangeInclusive<u8>)>,
     /// Only CRDs have these three.
     pub description: String,
     pub bounds: Option<Box<Bounds>>,

@@ -1,9 +1,19 @@
 //! Reads a schema as CRDs write it. Built-in kinds add `$ref` and the type `quantity`.
 
+use std::ops::RangeInclusive;
+
 use porteiro_core::value::Value;
 
 use super::rules::Rules;
 use super::{Bounds, Child, ListType, Schema, Type, builtin};
+
+/// The generator's keyword for `{field: [first minor version, last minor version]}`.
+const VERSIONS: &str = "x-porteiro-versions";
+
+fn versioned_field((name, minors): (&str, &Value<'_>)) -> Option<(String, RangeInclusive<u8>)> {
+    let minor = |at: usize| u8::try_from(minors.items().get(at)?.as_i64()?).ok();
+    Some((name.to_owned(), minor(0)?..=minor(1)?))
+}
 
 impl Schema {
     /// Keywords that are unknown or malformed constrain nothing.
@@ -46,6 +56,7 @@ impl Schema {
                 "map" => ListType::Map(names("x-kubernetes-list-map-keys")),
                 _ => ListType::Atomic,
             },
+            versioned_fields: source.get(VERSIONS).entries().filter_map(versioned_field).collect(),
             description: source.get("description").text().to_owned(),
             bounds: Bounds::parse(source),
             rules: Rules::parse(source.get("x-kubernetes-validations")),

@@ -39,7 +39,7 @@ const CRD_RULE_UNCHECKED: Rule = Rule {
     severity: Severity::Warn,
     traits: TRAITS,
     catches: "A rule in `x-kubernetes-validations` that does not compile, and so was not checked.",
-    why: "Either the CRD is wrong, or it needs a newer Kubernetes than 1.34. The API server may refuse the object.",
+    why: "Either the CRD is wrong, or it needs a newer Kubernetes than porteiro knows. The API server may refuse the object.",
     fix: "Correct the rule in the CRD, or check the object in a cluster.",
 };
 
@@ -71,7 +71,7 @@ impl Rules {
         Rules { source: validations.items().iter().map(Value::to_static).collect(), compiled: OnceLock::new() }
     }
 
-    /// A schema belongs to one rule set, so it is always asked with the same platform.
+    /// Every platform runs the same functions, so the first one that asks compiles for all.
     fn compiled(&self, platform: Platform) -> &[Result<Validation, String>] {
         self.compiled.get_or_init(|| self.source.iter().map(|source| compile(platform, source)).collect())
     }

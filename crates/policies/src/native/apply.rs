@@ -1,7 +1,7 @@
 //! Merges an apply configuration into an object, as server-side apply does:
 //! <https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy>.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use porteiro_core::value::{MAX_DEPTH, Map, Value};
 use porteiro_kubernetes::schema::{ListType, Schema, Type};
 
@@ -23,6 +23,18 @@ pub fn merge<'v>(object: &Value<'v>, patch: &Value<'v>, schema: Option<&Schema>)
     let mut merged = object.clone();
     merge_into(&mut merged, patch, schema, 0)?;
     Ok(merged)
+}
+
+/// The path of a list in `value` that has two items with one key, such as a repeated name in `env`.
+pub fn find_duplicate_keys(value: &Value<'_>, schema: &Schema) -> Option<String> {
+    let mut seen = HashSet::new();
+    let mut keys = value.items().iter().filter_map(|item| identity(item, schema).ok());
+    if !matches!(schema.list_type, ListType::Atomic) && keys.any(|key| !seen.insert(key)) {
+        return Some(String::new());
+    }
+    let in_member = |(name, member)| Some(format!(".{name}{}", find_duplicate_keys(member, schema.resolve(name)?)?));
+    let in_item = |(at, item)| Some(format!("[{at}]{}", find_duplicate_keys(item, schema.item()?)?));
+    value.entries().find_map(in_member).or_else(|| value.items().iter().enumerate().find_map(in_item))
 }
 
 /// Merging would replace these whole, so the API server refuses to.

@@ -46,7 +46,10 @@ pub struct Mutating {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PatchType {
-    ApplyConfiguration,
+    /// Before Kubernetes 1.35, it fails on an object that has duplicate list keys.
+    ApplyConfiguration {
+        allows_duplicates: bool,
+    },
     JsonPatch,
 }
 

@@ -145,7 +145,12 @@ fn mutation<'v>(
             // The API server decodes the result, which for a custom resource cannot fail.
             .and_then(|patched| fitting(resource.filter(|resource| resource.is_builtin()), object, patched))
             .map_err(|why| format!("JSON Patch: {why}")),
-        PatchType::ApplyConfiguration => apply::merge(object, &patch, resource.map(Resource::schema))
+        PatchType::ApplyConfiguration { allows_duplicates: false }
+            if let Some(list) = resource.and_then(|resource| apply::find_duplicate_keys(object, resource.schema())) =>
+        {
+            Err(format!("error applying patch: {list} has duplicate entries for one key; keep one, or use a JSONPatch"))
+        }
+        PatchType::ApplyConfiguration { .. } => apply::merge(object, &patch, resource.map(Resource::schema))
             .and_then(|merged| fitting(resource, object, merged))
             .map_err(|why| format!("error applying patch: {why}")),
     };

@@ -64,6 +64,16 @@ pub fn node(check: &mut Checker<'_>, node: Field<'_>) {
     }
 }
 
+pub fn binding(check: &mut Checker<'_>, binding: Field<'_>) {
+    let target = binding.field("target");
+    check.one_of(target.field("kind"), &["Node"]);
+    check.required(target.field("name"));
+}
+
+pub fn component_status(check: &mut Checker<'_>, status: Field<'_>) {
+    check.forbidden(status.field("kind"), "a ComponentStatus can only be read; remove the manifest");
+}
+
 pub fn lease(check: &mut Checker<'_>, lease: Field<'_>) {
     check.at_least(lease.field("spec").field("leaseDurationSeconds"), 1);
     check.at_least(lease.field("spec").field("leaseTransitions"), 0);

@@ -10,6 +10,9 @@ use super::{expressions, metadata};
 /// The limit on each list here.
 const MAX_ITEMS: usize = 32;
 
+/// Of a device's taint. The last came with 1.35.
+const EFFECTS: [&str; 3] = ["NoSchedule", "NoExecute", "None"];
+
 pub fn device_class(check: &mut Checker<'_>, class: Field<'_>) {
     selectors(check, class.field("spec").field("selectors"));
     configurations(check, class.field("spec").field("config"));
@@ -44,12 +47,18 @@ pub fn claim(check: &mut Checker<'_>, claim: Field<'_>) {
     }
     configurations(check, config);
 
-    // A reference with a '/' is to an alternative, and is left unchecked.
     let names = Names::of(&[requests]);
     for references in each(constraints, "requests").chain(each(config, "requests")) {
         check.unique(references.items());
-        for reference in references.items().filter(|reference| !reference.text().contains('/')) {
-            check.refers_to(reference, &names, "requests");
+        for reference in references.items() {
+            match reference.text().split_once('/') {
+                None => check.refers_to(reference, &names, "requests"),
+                // The rest names one of the request's alternatives.
+                Some((request, _)) if names.lacks(request) => {
+                    check.invalid(reference, "does not start with the name of one of the requests; correct it");
+                }
+                Some(_) => {}
+            }
         }
     }
 }
@@ -79,6 +88,7 @@ fn device_request(check: &mut Checker<'_>, request: Field<'_>) {
         let operator = toleration.field("operator");
         check.form(toleration.field("key"), qualified_name);
         check.one_of(operator, &["Equal", "Exists"]);
+        check.one_of(toleration.field("effect"), if check.platform.minor() >= 35 { &EFFECTS } else { &EFFECTS[..2] });
         if operator.text() == "Exists" {
             check.excluded_by(toleration.field("value"), operator, "with Exists");
         }
@@ -122,6 +132,8 @@ mod tests {
             constraints[0] = {distinctAttribute: example.com/_model2} => ok
             constraints[0].distinctAttribute = model => ok
             requests[0].exactly.tolerations[0].operator = Exists & requests[0].exactly.tolerations[0].value = a
+            requests[0].exactly.tolerations[0].effect = PreferNoSchedule
+            constraints[0].requests[0] = other/a
             constraints[0].requests[0] = other";
         assert_cases("ResourceClaim", "spec.devices", cases);
         assert_cases("ResourceClaimTemplate", "spec", "metadata.name = a\nspec.devices.requests[0].exactly.count = -1");

@@ -1,6 +1,4 @@
 //! The CEL expressions inside policies, webhooks, CRDs and device selectors, which must compile and pass the type check.
-//!
-//! The API server also estimates the cost of some; this does not.
 
 use porteiro_cel::{ADMISSION_TYPES, DEVICE_TYPES, Environment, Program, Type, Variable};
 use porteiro_core::syntax::names::{Validity, qualified_name};

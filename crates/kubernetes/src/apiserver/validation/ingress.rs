@@ -1,7 +1,7 @@
 //! Ingresses and their classes.
 
 use porteiro_core::syntax::address::parse_ip;
-use porteiro_core::syntax::names::{Validity, dns_1035_label, dns_label, dns_subdomain};
+use porteiro_core::syntax::names::{Validity, dns_label, dns_subdomain};
 use porteiro_core::value::Field;
 
 use super::checker::{Checker, PORTS};
@@ -61,7 +61,7 @@ fn backend(check: &mut Checker<'_>, backend: Field<'_>) {
     match check.choice(backend, &["service", "resource"]) {
         Some(("service", service)) => {
             let port = service.field("port");
-            check.required_form(service.field("name"), dns_1035_label);
+            check.required_form(service.field("name"), super::service::name_form(check.platform));
             check.choice(port, &["number", "name"]);
             check.range(port.field("number"), PORTS);
             check.form(port.field("name"), forms::port_name);

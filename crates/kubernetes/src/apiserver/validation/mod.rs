@@ -31,11 +31,12 @@ mod volume_sources;
 mod webhooks;
 mod workloads;
 
-use checker::{Checker, Form, INVALID, UNSUPPORTED};
+pub(super) use checker::INVALID;
+use checker::{Checker, Form, UNSUPPORTED};
 use hashbrown::HashSet;
-use porteiro_core::syntax::names::{dns_1035_label, dns_label, dns_subdomain};
-use porteiro_core::value::{Field, Value};
-use porteiro_core::{Basis, Findings, Operation, Origin, Request, Rule};
+use porteiro_core::syntax::names::{dns_label, dns_subdomain};
+use porteiro_core::value::{Field, FieldPath, Value};
+use porteiro_core::{Basis, Concern, Findings, Operation, Origin, Request, Rule};
 pub use update::{IMMUTABLE, fixed_fields};
 
 use super::is_exported;
@@ -59,6 +60,12 @@ pub fn validate(platform: Platform, resource: &Resource, request: &Request<'_>, 
         custom::resource(check, resource, request.root(), request.old_object);
     }
     if request.operation == Operation::Update {
+        // A stored object has its name, so the prefix is of no more interest.
+        let prefix = FieldPath::of(&["metadata", "generateName"]);
+        check
+            .findings
+            .list_mut()
+            .retain(|finding| finding.path != prefix || finding.rule.traits().concern == Concern::Shape);
         if is_exported(request.old_object) {
             drop_faults_of_stored(check, resource, request.old_object);
         }
@@ -74,7 +81,7 @@ pub fn validate(platform: Platform, resource: &Resource, request: &Request<'_>, 
 }
 
 fn builtin(check: &mut Checker<'_>, resource: &Resource, object: Field<'_>) {
-    let Some((name_form, validator)) = rules_of(resource) else { return };
+    let Some((name_form, validator)) = rules_of(check.platform, resource) else { return };
     metadata::object(check, object.field("metadata"), name_form);
     if has_strict_finalizers(resource) {
         check.items_form(object.field("metadata").field("finalizers"), metadata::standard_finalizer);
@@ -103,7 +110,7 @@ fn is_zero(value: &Value<'_>) -> bool {
 }
 
 /// The form of a kind's names, and its other rules. Kinds that are never stored, such as reviews, have none.
-fn rules_of(resource: &Resource) -> Option<(Form, Validator)> {
+fn rules_of(platform: Platform, resource: &Resource) -> Option<(Form, Validator)> {
     let nothing_more: Validator = |_, _| {};
     Some(match resource.kind.as_ref() {
         "Pod" => (dns_subdomain, pod::pod),
@@ -118,7 +125,7 @@ fn rules_of(resource: &Resource) -> Option<(Form, Validator)> {
         "CronJob" => (dns_subdomain, batch::cron_job),
         "HorizontalPodAutoscaler" => (dns_subdomain, autoscaling::autoscaler),
         "PodDisruptionBudget" => (forms::path_segment, autoscaling::disruption_budget),
-        "Service" => (dns_1035_label, service::service),
+        "Service" => (service::name_form(platform), service::service),
         "Endpoints" => (dns_subdomain, endpoints::endpoints),
         "EndpointSlice" => (dns_subdomain, endpoints::endpoint_slice),
         "ServiceCIDR" => (dns_subdomain, endpoints::service_cidr),
@@ -160,6 +167,8 @@ fn rules_of(resource: &Resource) -> Option<(Form, Validator)> {
         "DeviceClass" => (dns_subdomain, devices::device_class),
         "ResourceClaim" => (dns_subdomain, devices::claim),
         "ResourceClaimTemplate" => (dns_subdomain, devices::claim_template),
+        "Binding" => (forms::path_segment, cluster::binding),
+        "ComponentStatus" => (forms::path_segment, cluster::component_status),
         "ServiceAccount" | "ResourceSlice" => (dns_subdomain, nothing_more),
         "Event" if resource.group.is_empty() => (forms::path_segment, events::core_event),
         "Event" => (dns_subdomain, events::event),

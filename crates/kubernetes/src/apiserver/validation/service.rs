@@ -1,11 +1,16 @@
 //! Services.
 
 use porteiro_core::syntax::address::parse_ip;
-use porteiro_core::syntax::names::{dns_label, qualified_name};
+use porteiro_core::syntax::names::{dns_1035_label, dns_label, qualified_name};
 use porteiro_core::value::Field;
 
-use super::checker::{Checker, PORTS, PROTOCOLS, each, lists};
+use super::checker::{Checker, Form, PORTS, PROTOCOLS, each, lists};
 use super::{forms, metadata};
+use crate::{Gate, Platform};
+
+pub fn name_form(platform: Platform) -> Form {
+    if platform.has(Gate::RelaxedServiceNameValidation) { dns_label } else { dns_1035_label }
+}
 
 pub fn service(check: &mut Checker<'_>, service: Field<'_>) {
     let spec = service.field("spec");
@@ -78,7 +83,9 @@ fn traffic(check: &mut Checker<'_>, spec: Field<'_>, annotations: Field<'_>) {
     let [kind, external, health_port] =
         ["type", "externalTrafficPolicy", "healthCheckNodePort"].map(|name| spec.field(name));
     check.one_of(spec.field("internalTrafficPolicy"), &["Cluster", "Local"]);
-    check.one_of(spec.field("trafficDistribution"), &["PreferClose", "PreferSameZone", "PreferSameNode"]);
+    let distributions = ["PreferClose", "PreferSameZone", "PreferSameNode"];
+    let has_all = check.platform.has(Gate::PreferSameTrafficDistribution);
+    check.one_of(spec.field("trafficDistribution"), if has_all { &distributions } else { &distributions[..1] });
     check.one_of(external, &["Cluster", "Local"]);
     if kind.text() == "ExternalName" || (kind.text() == "ClusterIP" && !spec.field("externalIPs").is_set()) {
         check.excluded_by(external, kind, "without the type NodePort or LoadBalancer, or externalIPs");

@@ -5,7 +5,7 @@ mod network;
 mod pod;
 mod storage;
 
-use porteiro_core::syntax::formats::decode_base64;
+use porteiro_core::syntax::formats::{self, decode_base64};
 use porteiro_core::syntax::names::dns_label;
 use porteiro_core::syntax::text::quote;
 use porteiro_core::value::{Field, Value};
@@ -13,8 +13,9 @@ use porteiro_core::{Basis, Concern, Findings, Operation, Origin, Request, Rule, 
 
 pub use self::apply::check_size;
 use super::resources::amount;
-use crate::Platform;
+use super::validation::INVALID;
 use crate::catalog::Resource;
+use crate::{Gate, Platform};
 
 pub const TRAITS: Traits = Traits {
     concern: Concern::Validity,
@@ -76,7 +77,9 @@ const NODE_LABELS: [(&str, &str); 6] = [
 
 /// `request`'s object has been defaulted.
 pub fn warn(platform: Platform, resource: &Resource, request: &Request<'_>, findings: &mut Findings) {
-    let (warner, object) = (&mut Warner { platform, findings }, request.root());
+    let refuses_lax_addresses = platform.has(Gate::StrictIPCIDRValidation)
+        && (request.origin, request.operation) == (Origin::File, Operation::Create);
+    let (warner, object) = (&mut Warner { platform, refuses_lax_addresses, findings }, request.root());
     // What a cluster holds has no version of its own.
     if let Some(advice) = resource.deprecation(platform).filter(|_| request.origin != Origin::Stored) {
         warner.findings.add(&DEPRECATED_VERSION, object.field("apiVersion"), advice);
@@ -117,6 +120,10 @@ pub fn warn(platform: Platform, resource: &Resource, request: &Request<'_>, find
         }
         "Node" => node(warner, spec),
         "Secret" if object.field("type").text() == "kubernetes.io/tls" => key_pair(warner, object.field("data")),
+        "CustomResourceDefinition" if platform.minor() >= 34 => spec
+            .field("versions")
+            .items()
+            .for_each(|version| formats(warner, version.field("schema").field("openAPIV3Schema"))),
         "ResourceQuota" => quota(warner, spec.field("hard")),
         _ => {}
     }
@@ -127,6 +134,7 @@ pub fn warn(platform: Platform, resource: &Resource, request: &Request<'_>, find
 
 struct Warner<'w> {
     platform: Platform,
+    refuses_lax_addresses: bool,
     findings: &'w mut Findings,
 }
 
@@ -148,6 +156,12 @@ impl Warner<'_> {
 
     fn ambiguous(&mut self, field: Field<'_>, message: impl Into<String>) {
         self.findings.add(&AMBIGUOUS, field, message);
+    }
+
+    /// For an address or a range that programs read in different ways.
+    fn lax_address(&mut self, field: Field<'_>, message: String) {
+        let rule = if self.refuses_lax_addresses { &INVALID } else { &AMBIGUOUS };
+        self.findings.add(rule, field, message);
     }
 
     fn node_label(&mut self, field: Field<'_>, label: &str) {
@@ -223,6 +237,23 @@ fn finalizers(warner: &mut Warner<'_>, object: Field<'_>) {
             );
         }
     }
+}
+
+fn formats(warner: &mut Warner<'_>, schema: Field<'_>) {
+    let format = schema.field("format");
+    let is_known = |name: &str| formats::named(name).is_some() || matches!(name, "k8s-short-name" | "k8s-long-name");
+    if schema.field("type").text() == "string" && format.as_str().is_some_and(|name| !is_known(name)) {
+        let message = format!("Kubernetes has no format {}, so it checks nothing; use a pattern", quote(format.text()));
+        warner.ineffective(format, message);
+    }
+    let inner =
+        ["items", "additionalProperties"].map(|name| schema.field(name)).into_iter().filter(|inner| inner.is_set());
+    schema
+        .field("properties")
+        .entries()
+        .map(|(_, property)| property)
+        .chain(inner)
+        .for_each(|inner| formats(warner, inner));
 }
 
 fn key_pair(warner: &mut Warner<'_>, data: Field<'_>) {

@@ -17,8 +17,13 @@ fn canonical(text: &str) -> Option<String> {
 
 pub(super) fn address(warner: &mut Warner<'_>, field: Field<'_>) {
     if let Some(usual) = canonical(field.text()).filter(|usual| usual != field.text()) {
-        warner.ambiguous(field, format!("{} is not read alike everywhere; write {usual}", quote(field.text())));
+        unusual(warner, field, &usual, format!("{} is not read alike everywhere; write {usual}", quote(field.text())));
     }
+}
+
+/// Another spelling of an IPv6 address is never refused.
+fn unusual(warner: &mut Warner<'_>, field: Field<'_>, usual: &str, message: String) {
+    if usual.contains(':') { warner.ambiguous(field, message) } else { warner.lax_address(field, message) }
 }
 
 pub(super) fn range(warner: &mut Warner<'_>, field: Field<'_>) {
@@ -30,7 +35,7 @@ pub(super) fn range(warner: &mut Warner<'_>, field: Field<'_>) {
     };
     let usual = format!("{usual}/{length}");
     if Cidr::parse(&usual).is_some_and(|range| !range.is_masked()) {
-        warner.ambiguous(
+        warner.lax_address(
             field,
             format!(
                 "{} has bits set past its prefix; write the range's first address, or a longer prefix",
@@ -38,8 +43,10 @@ pub(super) fn range(warner: &mut Warner<'_>, field: Field<'_>) {
             ),
         );
     } else if usual != text {
-        warner.ambiguous(
+        unusual(
+            warner,
             field,
+            &usual,
             format!(
                 "{} is not read alike everywhere; write it without leading zeros, capitals or ::ffff:",
                 quote(text)
@@ -52,7 +59,12 @@ pub(super) fn service(warner: &mut Warner<'_>, service: Field<'_>) {
     let spec = service.field("spec");
     warner.annotation(service, "service.kubernetes.io/topology-aware-hints", "use service.kubernetes.io/topology-mode");
     let addresses = spec.field("clusterIPs").items().chain(spec.field("externalIPs").items());
-    addresses.chain([spec.field("loadBalancerIP")]).for_each(|ip| address(warner, ip));
+    addresses.for_each(|ip| address(warner, ip));
+    // The server does not validate this one.
+    address(
+        &mut Warner { refuses_lax_addresses: false, platform: warner.platform, findings: warner.findings },
+        spec.field("loadBalancerIP"),
+    );
     spec.field("loadBalancerSourceRanges").items().for_each(|item| range(warner, item));
 
     let is_alias = spec.field("type").text() == "ExternalName";

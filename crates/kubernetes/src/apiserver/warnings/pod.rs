@@ -22,7 +22,16 @@ pub(super) fn template(warner: &mut Warner<'_>, template: Field<'_>) {
     let containers = spec.field("initContainers").items().chain(spec.field("containers").items());
     annotations(warner, template, containers.clone());
     scheduling(warner, spec);
-    ports(warner, containers.clone());
+    let sidecars = spec.field("initContainers").items().filter(|init| init.field("restartPolicy").text() == "Always");
+    ports(warner, sidecars.chain(spec.field("containers").items()));
+    for port in containers.clone().flat_map(|container| container.field("ports").items()) {
+        if port.field("hostIP").is_set()
+            && !port.field("hostPort").is_set()
+            && spec.get("hostNetwork").as_bool() != Some(true)
+        {
+            warner.ineffective(port.field("hostIP"), "has no effect without hostPort; set that, or remove this");
+        }
+    }
     spec.field("volumes").items().for_each(|volume| storage::pod_volume(warner, volume));
 
     let resources =

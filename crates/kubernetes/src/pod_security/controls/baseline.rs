@@ -3,6 +3,7 @@
 use porteiro_core::syntax::text::{one_of, quote};
 use porteiro_core::{Rule, Severity};
 
+use super::super::Level;
 use super::{Control, Pod, TRAITS, Violations};
 
 pub const CONTROLS: &[Control] = &[
@@ -255,6 +256,9 @@ const PROC_MOUNT: Control = Control {
 };
 
 fn proc_mount(pod: &Pod<'_>, violations: &mut Violations) {
+    if pod.level == Level::Baseline && pod.is_spared_by_user_namespace() {
+        return;
+    }
     for mount in pod.container_settings("procMount").filter(|mount| mount.is_set() && mount.text() != "Default") {
         violations.add(mount, "/proc must keep its masks; remove it, or set it to Default");
     }
@@ -302,7 +306,7 @@ const SYSCTLS: Control = Control {
 };
 
 /// Each with the version that first allowed it.
-const SAFE_SYSCTLS: [(&str, u32); 12] = [
+const SAFE_SYSCTLS: [(&str, u32); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.ip_unprivileged_port_start", 0),
@@ -315,6 +319,8 @@ const SAFE_SYSCTLS: [(&str, u32); 12] = [
     ("net.ipv4.tcp_keepalive_time", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
 ];
 
 fn sysctls(pod: &Pod<'_>, violations: &mut Violations) {

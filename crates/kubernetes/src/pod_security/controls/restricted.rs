@@ -82,6 +82,9 @@ const RUN_AS_NON_ROOT: Control = Control {
 };
 
 fn run_as_non_root(pod: &Pod<'_>, violations: &mut Violations) {
+    if pod.is_spared_by_user_namespace() {
+        return;
+    }
     for flag in pod.all_settings("runAsNonRoot").filter(|flag| flag.is_set() && flag.as_bool() != Some(true)) {
         violations.add(flag, "containers must not run as root; set it to true");
     }
@@ -105,6 +108,9 @@ const RUN_AS_USER: Control = Control {
 };
 
 fn run_as_user(pod: &Pod<'_>, violations: &mut Violations) {
+    if pod.is_spared_by_user_namespace() {
+        return;
+    }
     for user in pod.all_settings("runAsUser").filter(|user| user.as_i64() == Some(0)) {
         violations.add(user, "containers must not run as user 0; remove it, or name another user");
     }

@@ -148,8 +148,12 @@ impl Body for Mutating {
 }
 
 fn mutation(item: Field<'_>, scope: &Scope, reader: &mut Reader<'_>) -> Option<(PatchType, Program)> {
+    let allows_duplicates = reader.platform.minor() >= 35;
     let choices = [
-        ("ApplyConfiguration", (PatchType::ApplyConfiguration, "applyConfiguration", "jsonPatch", "Object")),
+        (
+            "ApplyConfiguration",
+            (PatchType::ApplyConfiguration { allows_duplicates }, "applyConfiguration", "jsonPatch", "Object"),
+        ),
         ("JSONPatch", (PatchType::JsonPatch, "jsonPatch", "applyConfiguration", "list<JSONPatch>")),
     ];
     let word = reader.required(item.field("patchType"));

@@ -1,5 +1,6 @@
 //! CustomResourceDefinitions themselves.
 
+mod cost;
 mod lists;
 mod rules;
 mod structural;
@@ -91,6 +92,7 @@ fn version(check: &mut Checker<'_>, version: Field<'_>) {
     let (schema, subresources) = (version.field("schema").field("openAPIV3Schema"), version.field("subresources"));
     if check.required(schema) {
         structural::root(check, schema, subresources.field("status"));
+        cost::check(check, schema);
     }
     scale(check, subresources.field("scale"));
     for column in version.field("additionalPrinterColumns").items() {

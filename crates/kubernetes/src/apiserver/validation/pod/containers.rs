@@ -6,6 +6,7 @@ use porteiro_core::value::Field;
 use super::super::checker::{Checker, PORTS, PROTOCOLS, each, is_true};
 use super::super::forms;
 use super::{containers, environment, probes};
+use crate::Gate;
 
 pub fn check(check: &mut Checker<'_>, spec: Field<'_>) {
     let (regular, init) = (spec.field("containers"), spec.field("initContainers"));
@@ -13,6 +14,7 @@ pub fn check(check: &mut Checker<'_>, spec: Field<'_>) {
     check.unique(containers(spec).map(|container| container.field("name")));
     containers(spec).for_each(|container| any_container(check, container, spec));
 
+    restart_policies(check, spec);
     regular.items().for_each(|container| probes::check(check, container, spec));
     let regular_ports = || regular.items().flat_map(|container| container.field("ports").items());
     distinct_host_ports(check, regular_ports());
@@ -31,6 +33,28 @@ pub fn check(check: &mut Checker<'_>, spec: Field<'_>) {
         }
         for name in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
             check.excluded_by(container.field(name), policy, "on an init container without restartPolicy: Always");
+        }
+    }
+}
+
+fn restart_policies(check: &mut Checker<'_>, spec: Field<'_>) {
+    if !check.platform.has(Gate::ContainerRestartRules) {
+        each(spec.field("initContainers"), "restartPolicy").for_each(|policy| check.one_of(policy, &["Always"]));
+        for policy in each(spec.field("containers"), "restartPolicy").filter(|policy| policy.is_set()) {
+            check.forbidden(policy, "may be set only on an init container; remove it");
+        }
+        return;
+    }
+    for container in containers(spec) {
+        let (policy, rules) = (container.field("restartPolicy"), container.field("restartPolicyRules"));
+        check.one_of(policy, &["Always", "OnFailure", "Never"]);
+        check.at_most(rules, 20);
+        if rules.items().len() > 0 {
+            check.required_by(policy, rules, "with restartPolicyRules");
+        }
+        for rule in rules.items() {
+            check.required(rule.field("action"));
+            check.required_one_of(rule.field("exitCodes").field("operator"), &["In", "NotIn"]);
         }
     }
 }

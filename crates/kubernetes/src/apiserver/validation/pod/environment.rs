@@ -5,6 +5,7 @@ use porteiro_core::value::Field;
 
 use super::super::checker::Checker;
 use super::super::forms::{self, require};
+use crate::Gate;
 use crate::apiserver::resources::is_huge_pages;
 
 const VARIABLE_PATHS: &[&str] = &[
@@ -29,6 +30,8 @@ const RESOURCES: &[&str] = &[
 const BYTE_DIVISORS: &[&str] = &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
 
 pub fn check(check: &mut Checker<'_>, container: Field<'_>) {
+    let is_relaxed = check.platform.has(Gate::RelaxedEnvironmentVariableValidation);
+    let variable_name = if is_relaxed { variable_name } else { strict_variable_name };
     for variable in container.field("env").items() {
         check.required_form(variable.field("name"), variable_name);
         if variable.field("valueFrom").is_set() {
@@ -50,12 +53,23 @@ fn variable_name(text: &str) -> Validity {
     require(text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='), "must be printable ASCII without '='")
 }
 
+fn strict_variable_name(text: &str) -> Validity {
+    let is_badly_begun =
+        text == "." || text.starts_with("..") || text.starts_with(|first: char| first.is_ascii_digit());
+    require(
+        forms::is_made_of(text, "-._") && !is_badly_begun,
+        "must be letters, digits, '-', '.' and '_', not starting with a digit",
+    )
+}
+
 fn value_source(check: &mut Checker<'_>, variable: Field<'_>) {
     let (source, value) = (variable.field("valueFrom"), variable.field("value"));
     if value.is_set() {
         check.invalid(source, "cannot be used with value; keep one").because_of(value);
     }
-    match check.choice(source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]) {
+    let kinds = ["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"];
+    match check.choice(source, if check.platform.has(Gate::EnvFiles) { &kinds } else { &kinds[..4] }) {
+        Some(("fileKeyRef", reference)) => check.all_required(reference, &["volumeName", "path", "key"]),
         Some(("fieldRef", reference)) => field_reference(check, reference, VARIABLE_PATHS),
         Some(("resourceFieldRef", reference)) => resource_reference(check, reference),
         Some((_, reference)) => {

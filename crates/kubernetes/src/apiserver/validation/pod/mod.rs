@@ -13,9 +13,10 @@ mod volumes;
 use porteiro_core::syntax::names::{Validity, dns_label, dns_subdomain, qualified_name};
 use porteiro_core::value::{Field, NULL};
 
-use super::checker::{Checker, each};
+use super::checker::{Checker, each, is_true};
 use super::forms::{self, require};
 use super::metadata;
+use crate::Gate;
 
 pub const PREEMPTION_POLICIES: &[&str] = &["PreemptLowerPriority", "Never"];
 
@@ -83,6 +84,12 @@ fn shared<'v>(check: &mut Checker<'_>, owner: Field<'v>, claim_templates: Field<
 fn host_names(check: &mut Checker<'_>, spec: Field<'_>) {
     check.form(spec.field("hostname"), dns_label);
     check.form(spec.field("subdomain"), dns_label);
+    let name = spec.field("hostnameOverride");
+    check.form(name, dns_subdomain);
+    check.at_most(name, 64);
+    for switch in ["hostNetwork", "setHostnameAsFQDN"].into_iter().filter(|switch| is_true(spec.field(switch))) {
+        check.excluded_by(name, spec.field(switch), &format!("with {switch}"));
+    }
 }
 
 fn name_resolution(check: &mut Checker<'_>, spec: Field<'_>) {
@@ -96,7 +103,8 @@ fn name_resolution(check: &mut Checker<'_>, spec: Field<'_>) {
     check.at_most(servers, 3);
     check.items_form(servers, forms::ip);
     check.at_most(searches, 32);
-    check.items_form(searches, search_domain);
+    let is_relaxed = check.platform.has(Gate::RelaxedDNSSearchValidation);
+    check.items_form(searches, if is_relaxed { search_domain } else { forms::rooted_name });
     if searches.items().map(|domain| domain.text().len() + 1).sum::<usize>() > LONGEST_SEARCH_LINE + 1 {
         check.invalid(
             searches,

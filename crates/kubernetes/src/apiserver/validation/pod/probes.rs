@@ -4,6 +4,7 @@ use porteiro_core::value::Field;
 
 use super::super::checker::{Checker, PORTS, each};
 use super::super::forms::{is_made_of, require};
+use crate::Gate;
 
 const COUNTS: &[&str] =
     &["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"];
@@ -21,7 +22,11 @@ pub fn check(check: &mut Checker<'_>, container: Field<'_>, spec: Field<'_>) {
         if hook.is_set() {
             handler(check, hook, &["exec", "httpGet", "tcpSocket", "sleep"]);
             let seconds = hook.field("sleep").field("seconds");
-            check.at_least(seconds, 0);
+            if hook.field("sleep").is_set() && !check.platform.has(Gate::PodLifecycleSleepActionAllowZero) {
+                check.required_range(seconds, 1..=i64::MAX);
+            } else {
+                check.at_least(seconds, 0);
+            }
             check.not_above(seconds, spec.field("terminationGracePeriodSeconds"), "terminationGracePeriodSeconds");
         }
     }

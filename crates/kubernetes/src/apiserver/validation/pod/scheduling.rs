@@ -5,8 +5,10 @@ use porteiro_core::syntax::names::{dns_label, label_value, qualified_name};
 use porteiro_core::value::Field;
 
 use super::super::checker::{Checker, each};
+use super::super::forms::require;
 use super::super::{metadata, selectors};
 use super::PREEMPTION_POLICIES;
+use crate::Gate;
 
 pub const TAINT_EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
@@ -45,11 +47,11 @@ fn pod_affinity_term(check: &mut Checker<'_>, term: Field<'_>) {
     check.required_form(term.field("topologyKey"), qualified_name);
     check.items_form(term.field("namespaces"), dns_label);
     selectors::label_selector(check, term.field("namespaceSelector"));
-    pod_selection(check, term);
+    pod_selection(check, term, true);
 }
 
 /// A `labelSelector`, and the keys whose values are taken from the Pod itself.
-fn pod_selection(check: &mut Checker<'_>, term: Field<'_>) {
+fn pod_selection(check: &mut Checker<'_>, term: Field<'_>, are_keys_merged: bool) {
     let selector = term.field("labelSelector");
     let (matched, mismatched) = (term.field("matchLabelKeys"), term.field("mismatchLabelKeys"));
     selectors::label_selector(check, selector);
@@ -62,10 +64,13 @@ fn pod_selection(check: &mut Checker<'_>, term: Field<'_>) {
     if !matched.is_set() {
         return;
     }
-    // A Pod's selector has gained an expression for each key by now, so a clash shows as a second use.
+    // A Pod's selector may have gained an expression for each key by now, and then a clash shows as a second use.
     let mut used: HashSet<&str> = selector.field("matchLabels").entries().map(|(key, _)| key).collect();
     let reused = each(selector.field("matchExpressions"), "key").filter(|key| !used.insert(key.text()));
-    let taken: HashSet<&str> = reused.chain(mismatched.items()).map(Field::text).collect();
+    let mut taken: HashSet<&str> = reused.chain(mismatched.items()).map(Field::text).collect();
+    if !are_keys_merged {
+        taken.extend(used);
+    }
     for key in matched.items().filter(|key| taken.contains(key.text())) {
         check.duplicate(key, "is in labelSelector or mismatchLabelKeys too; keep it in one place");
     }
@@ -75,7 +80,8 @@ pub fn tolerations(check: &mut Checker<'_>, tolerations: Field<'_>) {
     for toleration in tolerations.items() {
         let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|name| toleration.field(name));
         check.form(key, qualified_name);
-        check.one_of(operator, &["Equal", "Exists"]);
+        let can_compare = check.platform.has(Gate::TaintTolerationComparisonOperators);
+        check.one_of(operator, if can_compare { &["Equal", "Exists", "Lt", "Gt"] } else { &["Equal", "Exists"] });
         check.one_of(effect, TAINT_EFFECTS);
         // The API server names the operator for what is wrong with the key or the value.
         if operator.text() == "Exists" {
@@ -84,6 +90,10 @@ pub fn tolerations(check: &mut Checker<'_>, tolerations: Field<'_>) {
             }
         } else if !key.is_set() {
             check.invalid(operator, "must be Exists when there is no key; set it, or add a key");
+        } else if can_compare && matches!(operator.text(), "Lt" | "Gt") {
+            check.required_form(value, |text| {
+                require(text.parse::<i64>().is_ok(), "must be a whole number with Lt or Gt")
+            });
         } else if let Err(rule) = label_value(value.text()) {
             check.invalid(operator, format!("the toleration's value {rule}")).because_of(value);
         }
@@ -108,7 +118,7 @@ fn spread_constraints(check: &mut Checker<'_>, constraints: Field<'_>) {
         }
         check.one_of(constraint.field("nodeAffinityPolicy"), &["Honor", "Ignore"]);
         check.one_of(constraint.field("nodeTaintsPolicy"), &["Honor", "Ignore"]);
-        pod_selection(check, constraint);
+        pod_selection(check, constraint, check.platform.has(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge));
     }
     // Backwards, because the API server names the earlier of two.
     let mut seen = HashSet::new();

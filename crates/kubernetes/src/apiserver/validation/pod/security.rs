@@ -73,8 +73,11 @@ fn host_namespaces(check: &mut Checker<'_>, spec: Field<'_>) {
         check.excluded_by(shares_processes, spec.field("hostPID"), "with hostPID");
     }
     if host_users.as_bool() == Some(false) {
-        let shared = ["hostNetwork", "hostPID", "hostIPC"].map(|name| spec.field(name));
-        for field in shared.into_iter().chain(containers(spec).map(|container| container.field("volumeDevices"))) {
+        let may_share_network = check.platform.has(Gate::UserNamespacesHostNetworkSupport);
+        let shared = ["hostPID", "hostIPC"].into_iter().chain((!may_share_network).then_some("hostNetwork"));
+        let refuses_devices = check.platform.minor() >= 34;
+        let devices = containers(spec).map(|container| container.field("volumeDevices")).filter(|_| refuses_devices);
+        for field in shared.map(|name| spec.field(name)).chain(devices) {
             check.excluded_by(field, host_users, "when hostUsers is false");
         }
     }

@@ -40,6 +40,7 @@ const SOURCES: &[&str] = &[
     "scaleIO",
     "csi",
     "ephemeral",
+    "image",
 ];
 const FILE_PATHS: &[&str] =
     &["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];
@@ -109,6 +110,7 @@ fn volume(check: &mut Checker<'_>, volume: Field<'_>) {
         "configMap" => keyed_files(check, source, "name"),
         "downwardAPI" => downward_files(check, source),
         "projected" => projected(check, source),
+        "image" => check.one_of(source.field("pullPolicy"), &["Always", "IfNotPresent", "Never"]),
         "gitRepo" => {
             check.required(source.field("repository"));
             check.form(source.field("directory"), forms::relative_path);

@@ -70,7 +70,7 @@ impl<'v> Change<'v> {
             }
         } else if new.items().len() == old.items().len() && (new.as_list().is_some() || old.as_list().is_some()) {
             self.new.items().zip(old.items()).for_each(|(new, old)| self.item(new, old).compare(path, mutable, found));
-        } else if new != old && !self.is_same_quantity() && !(is_blank(new) && is_blank(old)) {
+        } else if new != old && !self.is_same_quantity() {
             found.push(self);
         }
     }
@@ -79,10 +79,6 @@ impl<'v> Change<'v> {
         let amount = |value| Quantity::from_value(value).map(|quantity| quantity.nanos);
         self.schema.is_some_and(|schema| schema.kind == Type::Quantity) && amount(self.new.value()) == amount(self.old)
     }
-}
-
-fn is_blank(value: &Value<'_>) -> bool {
-    value.is_null() || value.as_str() == Some("")
 }
 
 /// Checks one update.

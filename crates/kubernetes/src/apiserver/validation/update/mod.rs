@@ -129,13 +129,34 @@ pub fn check<'v>(check: &mut Checker<'_>, resource: &'v Resource, object: Field<
 
 fn metadata(update: &mut Updater<'_, '_>) {
     let metadata = update.object.field("metadata");
-    update.fixed(metadata.field("uid"), "remove it from the manifest");
+    preconditions(update);
     if metadata.old.get("deletionTimestamp").is_null() {
+        update.fixed(metadata.field("deletionGracePeriodSeconds"), "remove it from the manifest");
         return update.fixed(metadata.field("deletionTimestamp"), "remove it from the manifest");
     }
     let finalizers = metadata.field("finalizers");
     if finalizers.new.items().any(|item| !finalizers.old.items().contains(&item)) {
         update.refuse(finalizers, "the object is being deleted, so finalizers can only be removed");
+    }
+}
+
+/// A manifest that has a `uid` or a `resourceVersion` applies only to the object that has the same.
+fn preconditions(update: &mut Updater<'_, '_>) {
+    let metadata = update.object.field("metadata");
+    let (uid, version) = (metadata.field("uid"), metadata.field("resourceVersion"));
+    let message =
+        "the update is refused unless the object in the cluster has this very value; remove it from the manifest";
+    if is_exported(update.object.old) {
+        update.fixed(uid, "remove it from the manifest");
+    } else if uid.is_changed() {
+        update.findings.add(&DEPENDS_ON_STATE, uid.new, message);
+    }
+    match version.new.as_str().filter(|text| !text.is_empty() && version.is_changed()).map(str::parse::<u64>) {
+        Some(Err(_)) => update.refuse(version, "remove it from the manifest"),
+        Some(Ok(1..)) => {
+            update.findings.add(&DEPENDS_ON_STATE, version.new, message);
+        }
+        Some(Ok(0)) | None => {}
     }
 }
 
@@ -158,8 +179,9 @@ fn quota(update: &mut Updater<'_, '_>) {
 
 fn node(update: &mut Updater<'_, '_>) {
     let spec = update.object.field("spec");
+    // kubectl merges the lists of ranges, and where the first differs from podCIDR, the server goes by podCIDR.
     for change in
-        ["podCIDRs", "providerID"].map(|name| spec.field(name)).into_iter().filter(|change| !change.old.is_null())
+        ["podCIDR", "providerID"].map(|name| spec.field(name)).into_iter().filter(|change| !change.old.is_null())
     {
         update.fixed(change, RECREATE);
     }

@@ -28,7 +28,9 @@ pub fn stateful_set(update: &mut Updater<'_, '_>) {
 pub fn job(update: &mut Updater<'_, '_>) {
     let (job, spec) = (update.object, update.object.field("spec"));
     let is_suspended = spec.old.get("suspend").as_bool() == Some(true);
-    let is_waiting = is_suspended && job.old.at(&["status", "startTime"]).is_null();
+    let has_started = !job.old.at(&["status", "startTime"]).is_null();
+    let is_waiting =
+        is_suspended && (!has_started || update.platform.has(Gate::MutableSchedulingDirectivesForSuspendedJobs));
     let mut mutable = if is_waiting { SCHEDULING.to_vec() } else { Vec::new() };
     if is_suspended && update.platform.has(Gate::MutablePodResourcesForSuspendedJobs) {
         mutable.extend(["spec.containers.resources", "spec.initContainers.resources"]);
