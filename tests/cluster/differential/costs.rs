@@ -70,7 +70,9 @@ fn costly_rules_get_the_servers_verdict() {
         assert!(answer.is_success() || answer.message().contains("cost"), "{case:?}: {}", answer.message());
         assert!(!(ours.is_refusal && answer.is_success()), "{case:?}: {}", ours.reasons);
         refused += usize::from(!answer.is_success());
-        missed.extend((!answer.is_success() && !ours.is_refusal).then_some(case));
+        if !answer.is_success() && !ours.is_refusal {
+            missed.push(case);
+        }
     }
     println!("{} CRDs, {refused} of them too costly; porteiro misses {}: {missed:?}", cases.len(), missed.len());
     assert!(refused > cases.len() / 4 && missed.len() <= refused / 10);
