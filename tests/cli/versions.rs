@@ -39,6 +39,14 @@ fn a_denial_names_the_version_that_would_not_give_it() {
 }
 
 #[test]
+fn what_an_older_server_stores_unchecked_is_a_warning() {
+    let set = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a}, spec: {selector: {matchLabels: {a: b}},
+        template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a}]}}}}";
+    check("", set).exits(1).says("image: is required");
+    check("--kubernetes-version 1.33", set).exits(0).says("1.34 refuses it");
+}
+
+#[test]
 fn a_gate_overrides_the_versions_default() {
     let manifest = pod("env: [{name: 'a b'}]", "");
     check("--kubernetes-version 1.31 --feature-gates RelaxedEnvironmentVariableValidation=true", &manifest).exits(0);

@@ -74,6 +74,6 @@ fn costly_rules_get_the_servers_verdict() {
             missed.push(case);
         }
     }
-    println!("{} CRDs, {refused} of them too costly; porteiro misses {}: {missed:?}", cases.len(), missed.len());
-    assert!(refused > cases.len() / 4 && missed.len() <= refused / 10);
+    println!("{} CRDs, {refused} of them too costly", cases.len());
+    assert!(refused > cases.len() / 4 && missed.is_empty(), "silent passes: {missed:?}");
 }

@@ -26,7 +26,7 @@ impl Rfc3339 {
         if self.is_behind_utc { -seconds } else { seconds }
     }
 
-    fn with_any_offset(text: &str) -> Option<Rfc3339> {
+    pub fn with_any_offset(text: &str) -> Option<Rfc3339> {
         let (date, rest) = text.split_once('T')?;
         let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
         let (clock, fraction) = match clock.split_once(['.', ',']) {

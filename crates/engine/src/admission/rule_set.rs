@@ -144,6 +144,7 @@ impl RuleSet {
         catalog::check(platform, &self.catalog, resource, request, findings);
         if let Some(resource) = resource.filter(|_| has_own_body(request)) {
             schema::check_in_version(platform, resource, request.origin, request.object, findings);
+            apiserver::warn_only_of_unvalidated(platform, resource, findings.list_mut());
         }
     }
 

@@ -6,7 +6,7 @@ use super::edit::{remove_at, visit, visit_containers};
 use crate::{Gate, Platform};
 
 /// The kind, and the dotted path of the field.
-const IN_OBJECTS: [(Gate, &str, &str); 12] = [
+const IN_OBJECTS: [(Gate, &str, &str); 13] = [
     (Gate::CoordinatedLeaderElection, "Lease", "spec.preferredHolder"),
     (Gate::CoordinatedLeaderElection, "Lease", "spec.strategy"),
     (Gate::CustomResourceFieldSelectors, "CustomResourceDefinition", "spec.versions.selectableFields"),
@@ -16,6 +16,7 @@ const IN_OBJECTS: [(Gate, &str, &str); 12] = [
     (Gate::JobSuccessPolicy, "Job", "spec.successPolicy"),
     (Gate::MaxUnavailableStatefulSet, "StatefulSet", "spec.updateStrategy.rollingUpdate.maxUnavailable"),
     (Gate::MutableCSINodeAllocatableCount, "CSIDriver", "spec.nodeAllocatableUpdatePeriodSeconds"),
+    (Gate::PreferSameTrafficDistribution, "EndpointSlice", "endpoints.hints.forNodes"),
     (Gate::ServiceTrafficDistribution, "Service", "spec.trafficDistribution"),
     (Gate::VolumeAttributesClass, "PersistentVolume", "spec.volumeAttributesClassName"),
     (Gate::VolumeAttributesClass, "PersistentVolumeClaim", "spec.volumeAttributesClassName"),

@@ -13,6 +13,7 @@ mod resources;
 mod service;
 #[cfg(test)]
 pub(crate) mod testing;
+mod unvalidated;
 mod validation;
 mod warnings;
 
@@ -21,6 +22,7 @@ pub use defaults::apply_defaults;
 use porteiro_core::Rule;
 use porteiro_core::value::{FieldPath, Segment};
 pub use prepare::{is_exported, prepare_as_stored, prepare_for_create, prepare_for_update};
+pub use unvalidated::warn_only_of_unvalidated;
 pub use validation::{IMMUTABLE, validate};
 pub use warnings::{check_size, warn};
 

@@ -45,7 +45,7 @@ const UNKNOWN_FIELD: Rule = Rule {
     fix: "Correct the name or the indentation. If the field is real, set `--kubernetes-version`, give the kind's CRD with `--crds`, or a newer schema with `--schemas`.",
 };
 
-const REQUIRED: Rule = Rule {
+pub const REQUIRED: Rule = Rule {
     id: "schema/required",
     severity: Severity::Deny,
     traits: SHAPE,
@@ -247,7 +247,7 @@ impl<'v> Walk<'_, 'v> {
             }
             "date-time" => {
                 let has_micros = MICRO_TIME.is_some_and(|micro| std::ptr::eq(micro, schema));
-                if !is_go_time(text, has_micros) {
+                if !is_go_time(text, has_micros, self.platform) {
                     let fraction = if has_micros { ".000000" } else { "" };
                     self.report(&TYPE, || {
                         format!("{} is not a time; write it as 2026-01-31T12:00:00{fraction}Z", quote(text))
@@ -318,8 +318,11 @@ impl<'v> Walk<'_, 'v> {
 }
 
 /// A MicroTime must have exactly six decimals.
-fn is_go_time(text: &str, has_micros: bool) -> bool {
-    Rfc3339::parse(text).is_some_and(|time| !has_micros || time.decimals == 6)
+fn is_go_time(text: &str, has_micros: bool, platform: Option<Platform>) -> bool {
+    // Go checks the offset's range from 1.23, with which Kubernetes 1.32 is built.
+    let takes_any_offset = platform.is_some_and(|platform| platform.minor() < 32);
+    let time = if takes_any_offset { Rfc3339::with_any_offset(text) } else { Rfc3339::parse(text) };
+    time.is_some_and(|time| !has_micros || time.decimals == 6)
 }
 
 /// Never repeats the value, which may be a secret.

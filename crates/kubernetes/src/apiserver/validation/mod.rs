@@ -36,7 +36,7 @@ use checker::{Checker, Form, UNSUPPORTED};
 use hashbrown::HashSet;
 use porteiro_core::syntax::names::{dns_label, dns_subdomain};
 use porteiro_core::value::{Field, FieldPath, Value};
-use porteiro_core::{Basis, Concern, Findings, Operation, Origin, Request, Rule};
+use porteiro_core::{Basis, Concern, Findings, Operation, Origin, Request, Rule, RuleId};
 pub use update::{IMMUTABLE, fixed_fields};
 
 use super::is_exported;
@@ -47,6 +47,11 @@ type Validator = fn(&mut Checker<'_>, Field<'_>);
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     [checker::RULES, update::RULES].into_iter().flatten().copied()
+}
+
+/// Whether the rule is about the object itself, and not about a change to it.
+pub fn is_rule_of_creation(id: &RuleId) -> bool {
+    checker::RULES.iter().any(|rule| id.is(rule))
 }
 
 /// Reports everything that the API server would refuse in `request`'s object.
@@ -71,6 +76,7 @@ pub fn validate(platform: Platform, resource: &Resource, request: &Request<'_>, 
         }
         update::check(check, resource, request.root(), request.old_object);
     }
+    super::warn_only_of_unvalidated(platform, resource, findings.list_mut());
     if request.origin == Origin::Partial {
         findings.list_mut().retain(|finding| {
             let is_about_value = finding.rule.is(&INVALID) || finding.rule.is(&UNSUPPORTED);

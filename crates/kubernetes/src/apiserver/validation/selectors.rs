@@ -4,7 +4,7 @@ use porteiro_core::syntax::names::{dns_subdomain, label_value, qualified_name};
 use porteiro_core::syntax::selector;
 use porteiro_core::value::Field;
 
-use super::checker::Checker;
+use super::checker::{Checker, each};
 use super::metadata;
 
 pub const SET_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
@@ -57,8 +57,8 @@ pub fn node_selector(check: &mut Checker<'_>, selector: Field<'_>) {
     for term in terms.items() {
         node_selector_term(check, term);
         // Only here must the values be valid label values: a preferred term may have any.
-        for expression in term.field("matchExpressions").items() {
-            check.items_form(expression.field("values"), label_value);
+        if check.platform.minor() >= 33 {
+            each(term.field("matchExpressions"), "values").for_each(|values| check.items_form(values, label_value));
         }
     }
 }

@@ -22,8 +22,13 @@ pub(super) fn template(warner: &mut Warner<'_>, template: Field<'_>) {
     let containers = spec.field("initContainers").items().chain(spec.field("containers").items());
     annotations(warner, template, containers.clone());
     scheduling(warner, spec);
-    let sidecars = spec.field("initContainers").items().filter(|init| init.field("restartPolicy").text() == "Always");
-    ports(warner, sidecars.chain(spec.field("containers").items()));
+    // From 1.34 the server passes over init containers that end before the others start.
+    let counts_all = warner.platform.minor() < 34;
+    let init = spec
+        .field("initContainers")
+        .items()
+        .filter(|init| counts_all || init.field("restartPolicy").text() == "Always");
+    ports(warner, init.chain(spec.field("containers").items()));
     for port in containers.clone().flat_map(|container| container.field("ports").items()) {
         if port.field("hostIP").is_set()
             && !port.field("hostPort").is_set()
