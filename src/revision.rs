@@ -60,7 +60,7 @@ fn list(root: &Path, revision: &str) -> anyhow::Result<Vec<Blob>> {
     if !listing.status.success() {
         let cause = String::from_utf8_lossy(&listing.stderr);
         bail!(
-            "git says: {}; a shallow clone must fetch the revision first",
+            "git says: {}; name one commit, branch or tag, and in a shallow clone fetch it first",
             cause.trim().trim_start_matches("fatal: ")
         );
     }

@@ -9,7 +9,7 @@ use porteiro_input::kustomize::is_kustomization;
 use porteiro_input::{ReadError, git, has_extension};
 use tempfile::TempDir;
 
-use super::files;
+use super::{files, say};
 use crate::revision;
 
 #[derive(clap::Args)]
@@ -24,14 +24,53 @@ pub struct Args {
     since: Option<String>,
 }
 
-pub struct Base {
-    pub files: Files,
-    pub roots: Roots,
-    pub errors: Vec<ReadError>,
-    pub revision: Option<Revision>,
+pub struct BaseFiles {
+    files: Files,
+    roots: Roots,
+    errors: Vec<ReadError>,
+    revision: Option<Revision>,
 }
 
-pub struct Revision {
+/// What `check` needs once its run has the base.
+pub struct Comparison {
+    revision: Option<Revision>,
+    /// If not, objects of the base may only seem to be gone.
+    pub is_all_rendered: bool,
+}
+
+impl BaseFiles {
+    pub fn give_to(self, opened: &mut files::Opened) -> anyhow::Result<Comparison> {
+        let is_all_rendered = opened.run.files().gaps_absent_from(&self.files).is_empty();
+        for name in self.files.gaps_absent_from(opened.run.files()) {
+            say(
+                "warning",
+                &format!(
+                    "{name} of the base cannot be rendered, so its objects are judged as new; use --allow-downloads or --chart-cache"
+                ),
+            );
+        }
+        let mut errors =
+            opened.run.compare_with(&self.files, self.roots).context("the base cannot be kept in a temporary file")?;
+        errors.extend(self.errors);
+        match &self.revision {
+            // The change may be the very one that repairs them.
+            Some(revision) => errors.iter().for_each(|error| {
+                say("warning", &revision.rename(&format!("{error} (so what it held is judged as new)")))
+            }),
+            None => opened.errors.extend(errors),
+        }
+        Ok(Comparison { revision: self.revision, is_all_rendered })
+    }
+}
+
+impl Comparison {
+    /// The name under which a file of the base is shown.
+    pub fn shown(&self, file: String) -> String {
+        self.revision.as_ref().map(|revision| revision.rename(&file)).unwrap_or(file)
+    }
+}
+
+struct Revision {
     name: String,
     /// The canonical path of the folder below.
     root: PathBuf,
@@ -40,7 +79,7 @@ pub struct Revision {
 
 impl Revision {
     /// `main:apps/web.yaml` for that file of the temporary folder.
-    pub fn rename(&self, text: &str) -> String {
+    fn rename(&self, text: &str) -> String {
         let root = self.root.display();
         text.replace(&format!("{root}/"), &format!("{}:", self.name)).replace(&root.to_string(), &self.name)
     }
@@ -48,7 +87,7 @@ impl Revision {
 
 impl Args {
     /// `None` if there is no base. A flag replaces both of the configuration's keys.
-    pub fn find(&self, inputs: &files::Args, prepared: &Prepared<'_>) -> anyhow::Result<Option<Base>> {
+    pub fn find(&self, inputs: &files::Args, prepared: &Prepared<'_>) -> anyhow::Result<Option<BaseFiles>> {
         let (stored, config) = (&prepared.config, &prepared.config.content.check);
         let configured: Vec<PathBuf> = config.base.iter().map(|path| stored.path(path)).collect();
         let has_flag = !self.base.is_empty() || self.since.is_some();
@@ -65,7 +104,7 @@ impl Args {
                 let search = files::Search { paths, ..inputs.search(prepared)? };
                 let (files, errors) = search.run(prepared, inputs.rendering(prepared, config.render)?.as_ref());
                 let roots = Roots { of_base: canonical(paths), of_inputs: canonical(&inputs.paths) };
-                Ok(Some(Base { files, roots, errors, revision: None }))
+                Ok(Some(BaseFiles { files, roots, errors, revision: None }))
             }
         }
     }
@@ -75,7 +114,10 @@ fn canonical(paths: &[PathBuf]) -> Vec<PathBuf> {
     paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-fn at_revision(name: &str, inputs: &files::Args, prepared: &Prepared<'_>) -> anyhow::Result<Base> {
+fn at_revision(name: &str, inputs: &files::Args, prepared: &Prepared<'_>) -> anyhow::Result<BaseFiles> {
+    if let Some(missing) = inputs.paths.iter().find(|path| !path.exists()) {
+        anyhow::bail!("{} is no file or folder; correct the path, or use --base", missing.display());
+    }
     let paths = canonical(&inputs.paths);
     let root = paths.first().and_then(|path| git::root_of(path));
     let root = root.filter(|root| paths.iter().all(|path| path.starts_with(root)));
@@ -103,5 +145,10 @@ fn at_revision(name: &str, inputs: &files::Args, prepared: &Prepared<'_>) -> any
     };
     let (files, errors) = search.run(prepared, rendering.as_ref());
     let roots = Roots { of_base: vec![copy.clone()], of_inputs: vec![root.to_owned()] };
-    Ok(Base { files, roots, errors, revision: Some(Revision { name: name.to_owned(), root: copy, _folder: folder }) })
+    Ok(BaseFiles {
+        files,
+        roots,
+        errors,
+        revision: Some(Revision { name: name.to_owned(), root: copy, _folder: folder }),
+    })
 }

@@ -44,22 +44,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let renders_by_default = prepared.config.content.check.render;
     let base = args.base.find(&args.files, &prepared)?;
     let mut opened = args.files.open(prepared, renders_by_default)?;
-    let mut revision = None;
-    let mut may_seem_removed = false;
-    if let Some(base) = base {
-        may_seem_removed = opened.run.files().has_gap_beyond(&base.files);
-        let mut errors =
-            opened.run.compare_with(&base.files, base.roots).context("the base cannot be kept in a temporary file")?;
-        errors.extend(base.errors);
-        match &base.revision {
-            // The change may be the very one that repairs them.
-            Some(revision) => errors.iter().for_each(|error| {
-                say("warning", &revision.rename(&format!("{error} (so what it held is judged as new)")))
-            }),
-            None => opened.errors.extend(errors),
-        }
-        revision = base.revision;
-    }
+    let comparison = base.map(|base| base.give_to(&mut opened)).transpose()?;
     let run = &opened.run;
 
     let mut output = Output::begin(&args.output, is_strict_in_config)?;
@@ -78,11 +63,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         }
     })?;
     run.gaps().iter().try_for_each(|gap| output.unchecked(gap))?;
-    if !may_seem_removed && !output.has_errors() {
+    if let Some(comparison) =
+        comparison.as_ref().filter(|comparison| comparison.is_all_rendered && !output.has_errors())
+    {
         for report in run.removals() {
             let mut report = report.context("the base's temporary file cannot be read")?;
-            report.file =
-                report.file.map(|file| revision.as_ref().map_or(file.clone(), |revision| revision.rename(&file)));
+            report.file = report.file.map(|file| comparison.shown(file));
             baseline.iter_mut().for_each(|baseline| baseline.suppress_known(&mut report));
             output.object(&report)?;
         }
@@ -90,6 +76,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         say("note", "removed objects are not listed, since some of the inputs could not be read or rendered");
     }
     let (exit, summary) = output.end()?;
+    if comparison.is_some() && summary.objects > 0 && summary.updated == 0 {
+        say(
+            "note",
+            "no object was found in the base, so all are judged as new; if that is not meant, check their namespaces, or give -n",
+        );
+    }
     if summary.objects + summary.removed + summary.unchecked + summary.errors == 0 {
         opened.fail_unless_empty_is_allowed()?;
     }

@@ -36,6 +36,29 @@ fn a_change_is_judged_against_the_base() {
 }
 
 #[test]
+fn an_unchanged_object_passes_in_both_versions_of_an_upgrade() {
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {managedBy: example.com/queue,
+        template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}";
+    run("check a.yaml --base a.yaml --kubernetes-version 1.31 --kubernetes-version 1.34", &[("a.yaml", job)]).exits(0);
+}
+
+#[test]
+fn what_has_no_sure_counterpart_is_not_denied_and_says_so() {
+    let (web, shop) = (deployment("web", 1), deployment("shop", 1));
+    let files = [
+        ("old/a/web.yaml", web.as_str()),
+        ("old/b/web.yaml", &web),
+        ("new/b/web.yaml", &web),
+        ("new/c/web.yaml", &shop),
+    ];
+    run("check new --base old -o json", &files).exits(0).says("change/not-compared");
+    run("check new/c --base old/a -n shop", &files).exits(1);
+    run("check new/c --base old/a/other.yaml", &[files[3], ("old/a/other.yaml", SETTINGS)])
+        .exits(0)
+        .says("no object was found in the base");
+}
+
+#[test]
 fn a_secret_that_may_not_change_shows_neither_value() {
     let secret = |value: &str| {
         format!(

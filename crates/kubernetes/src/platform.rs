@@ -112,7 +112,7 @@ impl Platform {
         self.named_minor.unwrap_or(DEFAULT_MINOR)
     }
 
-    /// If not, the real cluster may be of any version.
+    /// False while the version is only the default, so that the real cluster may be of any.
     pub fn is_version_named(self) -> bool {
         self.named_minor.is_some()
     }

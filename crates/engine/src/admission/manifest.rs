@@ -67,7 +67,7 @@ pub struct Submission<'s> {
     pub duplicate_keys: &'s [FieldPath],
     /// What was found about it from outside, such as a `path` that leads nowhere. Modes and exceptions apply.
     pub outside_findings: &'s [Finding],
-    /// With it come the warnings of `check`: the API server's, and the `workload` family.
+    /// The other inputs. `None` also leaves out the API server's warnings, which only `check` gives.
     pub neighbours: Option<&'s workload::Index>,
     /// Whether it is sent by client-side apply, which copies it into an annotation.
     pub is_applied_client_side: bool,
@@ -175,7 +175,15 @@ impl RuleSet {
         // Only what happens to a built-in kind differs between versions.
         let may_differ = self.earlier_platform.is_some() || route.resource.is_some_and(Resource::is_builtin);
         let decoded = if may_differ { object.clone() } else { Value::Null };
-        let judge = |platform| self.judge_as_server(platform, &route, submission, &mut decoded.borrowed(), context);
+        let judge = |platform| {
+            // That version has dropped its disabled fields from the old object too.
+            let mut old_object = submission.old_object.clone();
+            if let Some(resource) = route.resource.filter(|_| submission.operation == Operation::Update) {
+                apiserver::prepare_as_stored(platform, resource, &mut old_object, submission.now);
+            }
+            let submission = Submission { old_object: &old_object, ..*submission };
+            self.judge_as_server(platform, &route, &submission, &mut decoded.borrowed(), context)
+        };
         let mut of_server = self.judge_as_server(self.platform, &route, submission, object, context);
         if may_differ && self.earlier_platform.is_none() {
             versions::name_lenient_versions(self.platform, &mut of_server, judge);

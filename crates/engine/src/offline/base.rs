@@ -2,7 +2,7 @@
 //!
 //! A base can be a whole cluster's dump, so its objects wait in a temporary file, and only an index is in memory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufWriter, Write};
@@ -27,8 +27,9 @@ pub struct Roots {
 pub struct Base {
     spool: File,
     objects: Vec<BaseObject>,
-    /// From the digests of an input's identity and location.
-    pairs: HashMap<Digests, usize>,
+    /// From the digests of an input's identity and location to a position in `objects`.
+    /// `None` if the base has several objects that it could stand for.
+    pairs: HashMap<Digests, Option<usize>>,
     removed: Vec<usize>,
     hasher: RandomState,
     input_roots: Vec<PathBuf>,
@@ -38,9 +39,19 @@ pub struct BaseObject {
     offset: u64,
     length: usize,
     is_exported: bool,
+    /// As [`Sighting::may_change`].
+    pub may_change: bool,
     pub file: String,
     pub line: usize,
     pub secrets: Arc<[String]>,
+}
+
+/// What the base has of an input.
+pub enum Counterpart<'b> {
+    Absent,
+    /// Objects of its kind and name, none of them at its own location.
+    Ambiguous,
+    Found(&'b BaseObject),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,6 +84,7 @@ impl Base {
                 offset: 0,
                 length: json.len(),
                 is_exported,
+                may_change: seen.may_change,
                 file: seen.file.to_owned(),
                 line: seen.line,
                 secrets: seen.secrets,
@@ -113,28 +125,36 @@ impl Base {
     }
 
     /// Several overlays may each have an object of this identity. Each is paired with the one at its own location.
-    fn pair(&mut self, identity: u64, Namesakes { stored, mut inputs }: Namesakes) {
-        let (count, mut unpaired) = (inputs.len(), HashMap::<u64, usize>::from_iter(stored));
-        inputs.retain(|location| {
-            let digests = Digests { identity, location: *location };
-            self.pairs.extend(unpaired.remove(location).map(|at| (digests, at)));
-            !self.pairs.contains_key(&digests)
-        });
-        let unpaired: Vec<usize> = unpaired.into_values().collect();
-        match (&unpaired[..], &inputs[..]) {
+    fn pair(&mut self, identity: u64, Namesakes { stored, inputs }: Namesakes) {
+        let stored: HashMap<u64, usize> = stored.into_iter().collect();
+        let inputs: HashSet<u64> = inputs.into_iter().collect();
+        let left_over: Vec<usize> =
+            stored.iter().filter(|(location, _)| !inputs.contains(location)).map(|(_, at)| *at).collect();
+        let is_every_input_paired = inputs.iter().all(|location| stored.contains_key(location));
+        for location in inputs {
+            let counterpart = match (stored.get(&location), &left_over[..]) {
+                (Some(at), _) => Some(*at),
+                (None, []) => continue,
+                // The base has just one: its manifest has moved, or the base is a dump.
+                (None, [only]) if stored.len() == 1 => Some(*only),
+                (None, _) => None,
+            };
+            self.pairs.insert(Digests { identity, location }, counterpart);
+        }
+        if is_every_input_paired {
             // Applying does not remove what a cluster has beside the inputs.
-            (_, []) => self.removed.extend(unpaired.iter().filter(|at| !self.objects[**at].is_exported)),
-            // It has moved, or the base is one cluster's.
-            ([only], _) if inputs.len() == 1 || inputs.len() == count => {
-                self.pairs.extend(inputs.into_iter().map(|location| (Digests { identity, location }, *only)))
-            }
-            _ => {}
+            let is_removed = |at: &usize| !self.objects[*at].is_exported && !self.objects[*at].may_change;
+            self.removed.extend(left_over.into_iter().filter(is_removed));
         }
     }
 
-    pub(super) fn find(&self, object: &Value<'_>, namespace: &str, location: Location<'_>) -> Option<&BaseObject> {
-        let digests = digests(&self.hasher, &self.input_roots, object, namespace, location)?;
-        self.pairs.get(&digests).map(|at| &self.objects[*at])
+    pub(super) fn find(&self, object: &Value<'_>, namespace: &str, location: Location<'_>) -> Counterpart<'_> {
+        let digests = digests(&self.hasher, &self.input_roots, object, namespace, location);
+        match digests.and_then(|digests| self.pairs.get(&digests)) {
+            None => Counterpart::Absent,
+            Some(None) => Counterpart::Ambiguous,
+            Some(Some(at)) => Counterpart::Found(&self.objects[*at]),
+        }
     }
 
     pub(super) fn removed(&self) -> impl Iterator<Item = &BaseObject> {

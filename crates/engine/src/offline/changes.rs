@@ -2,27 +2,30 @@
 
 use porteiro_core::secrets::without_texts;
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_core::{Basis, Context, Finding, Operation, Origin, TypeName};
+use porteiro_core::{Basis, Context, Finding, Operation, Origin, Severity, TypeName};
 use porteiro_kubernetes::apiserver;
 
-use super::base::BaseObject;
+use super::base::{BaseObject, Counterpart};
 use super::objects::Location;
 use super::{Run, passed_policies, rules};
 use crate::admission::{Submission, Verdict, mask_copied};
 use crate::report::{Identity, ObjectReport, Placed};
 
 /// Annotations, with a part of their values, that have an object deleted and created again, or never updated.
-const NEVER_UPDATED: [(&str, &str); 6] = [
+const NEVER_UPDATED: [(&str, &str); 7] = [
     ("helm.sh/hook", ""),
     ("argocd.argoproj.io/hook", ""),
     ("argocd.argoproj.io/sync-options", "force=true"),
+    ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
     ("kustomize.toolkit.fluxcd.io/force", "enabled"),
     ("kustomize.toolkit.fluxcd.io/ssa", "ifnotpresent"),
     ("kustomize.toolkit.fluxcd.io/ssa", "ignore"),
 ];
 
 /// Those that have an object stay when its manifest goes.
-const NEVER_PRUNED: [(&str, &str); 3] = [
+const NEVER_PRUNED: [(&str, &str); 5] = [
+    ("helm.sh/hook", ""),
+    ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
     ("helm.sh/resource-policy", "keep"),
     ("argocd.argoproj.io/sync-options", "prune=false"),
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
@@ -51,27 +54,29 @@ impl Run {
         };
         let is_forced =
             matches!(location, Location::Build(build) if build.applier.is_forced) || has_mark(object, &NEVER_UPDATED);
-        let found = base.find(object, self.namespace_of(object), location).filter(|_| !is_forced);
-        let mut notes = submission.outside_findings.to_vec();
-        let not_compared = |cause: String| {
-            Finding::not_checked(
-                &rules::NOT_COMPARED,
-                FieldPath::of(&["apiVersion"]),
-                format!("judged as a new object, since {cause}"),
-            )
+        let counterpart =
+            if is_forced { Counterpart::Absent } else { base.find(object, self.namespace_of(object), location) };
+        let why_not_compared = match counterpart {
+            Counterpart::Absent => None,
+            Counterpart::Ambiguous => Some(
+                "the base has it only in other overlays or folders; if it has moved, check it with --base and its old folder".to_owned(),
+            ),
+            Counterpart::Found(found) => match base.value(found) {
+                Ok(applied) if applied.get("apiVersion") == object.get("apiVersion") => {
+                    return (self.admit_update(submission, object, found, &applied, context), Some(Operation::Update));
+                }
+                Ok(applied) => Some(format!(
+                    "the base has it as {}; to compare them, give a dump in the new version as --base",
+                    TypeName::of(&applied).api_version()
+                )),
+                Err(error) => Some(format!("the base's temporary file cannot be read: {error}")),
+            },
         };
-        match found.map(|found| (found, base.value(found))) {
-            Some((found, Ok(applied))) if applied.get("apiVersion") == object.get("apiVersion") => {
-                return (self.admit_update(submission, object, found, &applied, context), Some(Operation::Update));
-            }
-            Some((_, Ok(applied))) => {
-                notes.push(not_compared(format!("the base has it as {}", TypeName::of(&applied).api_version())))
-            }
-            Some((_, Err(error))) => {
-                notes.push(not_compared(format!("the base's temporary file cannot be read: {error}")))
-            }
-            None => {}
-        }
+        let mut notes = submission.outside_findings.to_vec();
+        notes.extend(why_not_compared.map(|cause| {
+            let message = format!("judged as a new object, since {cause}");
+            Finding::not_checked(&rules::NOT_COMPARED, FieldPath::of(&["apiVersion"]), message)
+        }));
         let submission = Submission { outside_findings: &notes, ..*submission };
         (self.rules().admit_in_place(&submission, object, context), Some(Operation::Create))
     }
@@ -90,6 +95,12 @@ impl Run {
         let update =
             Submission { operation: Operation::Update, old_object: &old_object, previous: &previous, ..*creation };
         let mut verdict = self.rules().admit_in_place(&update, object, context);
+        let is_refused_change =
+            |finding: &&mut Finding| finding.rule.is(&apiserver::IMMUTABLE) && finding.severity == Severity::Deny;
+        for finding in verdict.findings.iter_mut().filter(is_refused_change).filter(|_| found.may_change) {
+            finding.severity = Severity::Warn;
+            finding.message += " (what is applied may differ, through an overlay that was not rendered or a template's lookups and random values)";
+        }
         if !found.secrets.is_empty() {
             verdict.findings.iter_mut().for_each(|finding| mask_copied(&old_object, finding, &found.secrets));
         }
@@ -131,7 +142,7 @@ impl Run {
                 .for_each(|text| *text = without_texts(text, &found.secrets));
         }
         let at = Some(porteiro_input::Position { line: found.line, column: 1 });
-        // Each is wanted by name, however many there are.
+        // Removals with one message are listed together.
         let place =
             |finding: Finding| Placed { at, listed_under: Some(finding.message.clone()), ..Placed::from(finding) };
         let mut report = ObjectReport {

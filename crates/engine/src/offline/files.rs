@@ -63,10 +63,11 @@ impl Files {
         all.into_iter().filter(|source| !own.contains(&source.real_path)).collect()
     }
 
-    /// Whether something could not be rendered that `other` has. Its objects may then only seem to be gone.
-    pub fn has_gap_beyond(&self, other: &Files) -> bool {
-        let known: HashSet<_> = other.gaps().iter().map(|gap| (gap.kind, &gap.name)).collect();
-        self.gaps().iter().any(|gap| !known.contains(&(gap.kind, &gap.name)))
+    /// The names of what could not be rendered here, unless `other` lacks it too, in whatever version.
+    pub fn gaps_absent_from(&self, other: &Files) -> BTreeSet<String> {
+        let without_version = |gap: &Gap| (gap.kind, gap.name.split(' ').next().unwrap_or_default().to_owned());
+        let shared: HashSet<_> = other.gaps().iter().map(without_version).collect();
+        self.gaps().iter().filter(|gap| !shared.contains(&without_version(gap))).map(|gap| gap.name.clone()).collect()
     }
 
     /// The charts that nothing deploys, and that do not build with their default values.

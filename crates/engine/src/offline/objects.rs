@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use porteiro_core::value::Value;
 use porteiro_input::ReadError;
+use porteiro_input::trace::Origin;
 use porteiro_kubernetes::workload::{Entry, INDEXED_KINDS, Index};
 use porteiro_render::Build;
 use rayon::prelude::*;
@@ -22,7 +23,7 @@ pub struct Sighting<'s> {
     pub file: &'s str,
     pub line: usize,
     pub location: Location<'s>,
-    /// An overlay that was not rendered may change it.
+    /// It may reach its cluster otherwise: an overlay was not rendered, or its template varies by installation.
     pub may_change: bool,
     /// Values from Secrets that may have gone into it.
     pub secrets: Arc<[String]>,
@@ -91,7 +92,7 @@ impl Run {
                     file: &start.file.shown,
                     line: start.at.line,
                     location: Location::Build(build),
-                    may_change: false,
+                    may_change: matches!(&object.trail.origin, Origin::Template(template) if template.varies_by_installation()),
                     secrets: object.secrets.clone(),
                 })
             });

@@ -59,9 +59,9 @@ pub const NOT_COMPARED: Rule = Rule {
     id: "change/not-compared",
     severity: Severity::Audit,
     traits: TRAITS,
-    catches: "With `--base` or `--since`, an object that the base has in another API version.",
-    why: "Only a cluster can convert it, so the rules for updates were not checked.",
-    fix: "Dump the base in the new version, or try the change with `kubectl apply --dry-run=server`.",
+    catches: "With `--base` or `--since`, an object that the base has in another API version, or only in other overlays.",
+    why: "There is nothing sure to compare it with, so the rules for updates were not checked.",
+    fix: "Give a dump in the new version as `--base`, or try the change with `kubectl apply --dry-run=server`.",
 };
 
 pub fn finding(rule: &'static Rule, path: FieldPath, message: impl Into<String>) -> Finding {

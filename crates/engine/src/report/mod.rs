@@ -99,7 +99,7 @@ impl std::fmt::Display for Summary {
             write!(out, ", {} not checked", self.unchecked)?;
         }
         if self.updated + self.removed > 0 {
-            write!(out, "; {} in the base, {} removed", self.updated, self.removed)?;
+            write!(out, "; {} compared with the base, {} removed", self.updated, self.removed)?;
         }
         if self.baselined > 0 {
             write!(out, "; {} in the baseline", counted(self.baselined, "finding"))?;

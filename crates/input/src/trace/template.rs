@@ -27,6 +27,26 @@ impl Template {
         Template { file, text }
     }
 
+    /// Whether it reads the cluster, the clock, random numbers or the release's revision. Two renderings of it then say
+    /// little about how two installations differ.
+    pub fn varies_by_installation(&self) -> bool {
+        const SOURCES: [&str; 12] = [
+            "lookup ",
+            "randAlpha",
+            "randAscii",
+            "randBytes",
+            "randNumeric",
+            "uuidv4",
+            "genCA",
+            "genSelfSignedCert",
+            "genSignedCert",
+            "now |",
+            ".Release.Revision",
+            "common.secrets.",
+        ];
+        SOURCES.iter().any(|source| self.text.contains(source))
+    }
+
     /// The place of the deepest key on `path` that the template spells out.
     pub(super) fn place(&self, object: &Value<'_>, path: &FieldPath) -> Place {
         let lines: Vec<KeyLine<'_>> = self.text.lines().enumerate().filter_map(key_line).collect();

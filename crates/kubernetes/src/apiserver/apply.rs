@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 
 use porteiro_core::value::{NULL, Value, parse_json};
 
-use super::edit::remove_at;
+use super::edit::remove_path;
 use super::prepare::is_exported;
 use super::validation::fixed_fields;
 use crate::catalog::Resource;
@@ -20,13 +20,13 @@ const UNIONS: [&str; 3] = ["strategy", "volumes", "resourceClaims"];
 const ALLOCATED: [&str; 5] =
     ["spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.ipFamilyPolicy", "spec.healthCheckNodePort"];
 
-/// The manifest that was applied before. `base` is that manifest, or an object that was exported from a cluster.
+/// The manifest that was applied before: kubectl's record of it, or `base` if that is a manifest, or else a guess.
 pub fn last_applied<'v>(resource: &Resource, base: &'v Value<'v>) -> Value<'v> {
-    if !is_exported(base) {
-        return base.borrowed();
-    }
     if let Ok(recorded) = parse_json(base.at(&["metadata", "annotations", LAST_APPLIED]).text()) {
         return recorded;
+    }
+    if !is_exported(base) {
+        return base.borrowed();
     }
     if !resource.is_builtin() {
         return Value::Null;
@@ -34,12 +34,7 @@ pub fn last_applied<'v>(resource: &Resource, base: &'v Value<'v>) -> Value<'v> {
     // Helm and Flux keep their record elsewhere. They are taken to own all that it is safe to remove.
     let mut owned = base.borrowed();
     owned.remove("metadata");
-    for path in fixed_fields(&resource.kind).chain(ALLOCATED) {
-        match path.rsplit_once('.') {
-            Some((parent, name)) => remove_at(&mut owned, parent, name),
-            None => drop(owned.remove(path)),
-        }
-    }
+    fixed_fields(&resource.kind).chain(ALLOCATED).for_each(|path| remove_path(&mut owned, path));
     owned
 }
 
@@ -92,8 +87,10 @@ impl<'v> Sides<'_, 'v> {
 
     /// The manifest's items in its order. One that another writer has added stays before the item that followed it.
     fn merge_items(&self, schema: Option<&Schema>, is_union: bool, key: impl Fn(&Value<'_>) -> String) -> Value<'v> {
-        let previous: HashMap<String, &Value<'_>> =
-            self.previous.items().iter().map(|item| (key(item), item)).collect();
+        let mut previous: HashMap<String, VecDeque<&Value<'_>>> = HashMap::new();
+        for item in self.previous.items() {
+            previous.entry(key(item)).or_default().push_back(item);
+        }
         let mut positions: HashMap<String, VecDeque<usize>> = HashMap::new();
         for (at, item) in self.manifest.items().iter().enumerate() {
             positions.entry(key(item)).or_default().push_back(at);
@@ -105,7 +102,7 @@ impl<'v> Sides<'_, 'v> {
             match positions.get_mut(&key).and_then(VecDeque::pop_front) {
                 Some(at) => {
                     let sides = Sides {
-                        previous: previous.get(&key).unwrap_or(&&NULL),
+                        previous: previous.get_mut(&key).and_then(VecDeque::pop_front).unwrap_or(&NULL),
                         stored,
                         manifest: &self.manifest.items()[at],
                     };
@@ -162,8 +159,6 @@ mod tests {
             [old, new] in proptest::array::uniform2(proptest::collection::vec("name: [a-c](, tty: true)?(, args: \\[[xy]\\])?", 0..4)),
         ) {
             let [old, new] = [old, new].map(|items| pod(&format!("[{}]", items.iter().map(|item| format!("{{{item}}},")).collect::<String>())));
-            let names: Vec<_> = old.at(&["spec", "containers"]).items().iter().map(|item| item.get("name").text()).collect();
-            prop_assume!(names.iter().enumerate().all(|(at, name)| !names[..at].contains(name)));
             prop_assert_eq!(apply(resource_of(&old), &old, &old, &new), new);
         }
     }

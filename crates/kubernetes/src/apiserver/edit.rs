@@ -42,6 +42,14 @@ pub fn remove_at(value: &mut Value<'_>, path: &str, name: &str) {
     });
 }
 
+/// Removes each value at the dotted `path`.
+pub fn remove_path(value: &mut Value<'_>, path: &str) {
+    match path.rsplit_once('.') {
+        Some((parent, name)) => remove_at(value, parent, name),
+        None => drop(value.remove(path)),
+    }
+}
+
 /// Copies into the map `target` the members that only the map `source` has. Both belong to `value`.
 pub fn fill_from(value: &mut Value<'_>, target: &'static str, source: &str) {
     let Some(members) = value.get(source).as_map().cloned() else { return };

@@ -2,7 +2,7 @@
 
 use porteiro_core::value::Value;
 
-use super::edit::{remove_at, visit, visit_containers};
+use super::edit::{remove_at, remove_path, visit, visit_containers};
 use crate::{Gate, Platform};
 
 /// The kind, and the dotted path of the field.
@@ -83,10 +83,7 @@ pub fn drop_from_pod_spec(platform: Platform, spec: &mut Value<'_>) {
 
 fn drop_disabled(platform: Platform, value: &mut Value<'_>, fields: impl IntoIterator<Item = (Gate, &'static str)>) {
     for (_, path) in fields.into_iter().filter(|(gate, _)| !platform.has(*gate)) {
-        match path.rsplit_once('.') {
-            Some((parent, name)) => remove_at(value, parent, name),
-            None => drop(value.remove(path)),
-        }
+        remove_path(value, path);
     }
 }
 

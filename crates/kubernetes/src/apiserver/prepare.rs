@@ -189,6 +189,8 @@ fn reset_status(resource: &Resource, object: &mut Value<'_>) {
         "PersistentVolume" | "PersistentVolumeClaim" => Value::from([("phase", "Pending".into())]),
         "Namespace" => Value::from([("phase", "Active".into())]),
         "Service" | "Ingress" => Value::from([("loadBalancer", Value::empty_map())]),
+        // Only some versions have its status.
+        "CSINode" => return,
         _ if resource.schema().fields.contains_key("status") => Value::empty_map(),
         _ => return,
     };

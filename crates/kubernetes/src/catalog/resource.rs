@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use porteiro_core::TypeName;
 use porteiro_core::syntax::text::shorten;
-use porteiro_core::value::{Value, parse_json};
+use porteiro_core::value::{Field, Value, parse_json};
 
 use super::deferred::{Deferred, UnreadableSchema};
 use super::lifecycle;
@@ -118,6 +118,11 @@ impl Resource {
             }
             _ => return None,
         })
+    }
+
+    /// The part of `object` that has a Pod's `metadata` and `spec`, in a Pod or a workload.
+    pub fn pod_template<'v>(&self, object: Field<'v>) -> Option<Field<'v>> {
+        Some(self.pod_spec_path()?.trim_end_matches("spec").split_terminator('.').fold(object, Field::field))
     }
 
     pub fn type_name(&self) -> TypeName<'_> {

@@ -13,7 +13,10 @@ pub fn check(image: Field<'_>, findings: &mut Findings) {
     let text = image.text();
     // A tool or a controller fills these in.
     let is_placeholder = text.trim().is_empty() || text.starts_with("ko://") || text.contains(['$', '{', '<']);
-    if let Some(cause) = fault(text).filter(|_| !is_placeholder) {
+    let before_path = text.rsplit("://").next().and_then(|rest| rest.split_once('/')).map_or("", |(host, _)| host);
+    if before_path.contains('@') && !is_placeholder {
+        findings.add(&IMAGE, image, "has credentials in it, so it cannot be pulled; put them in imagePullSecrets");
+    } else if let Some(cause) = fault(text).filter(|_| !is_placeholder) {
         findings.add(&IMAGE, image, format!("{} is no image reference, so it cannot be pulled; {cause}", quote(text)));
     }
 }

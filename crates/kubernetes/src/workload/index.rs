@@ -55,8 +55,7 @@ impl Entry {
         let text = |field: Field<'_>| field.as_str().map(str::to_owned).or_else(|| Some(field.as_i64()?.to_string()));
         let (mut members, mut labels) = (Vec::new(), Vec::new());
         let is_open;
-        if let Some(path) = resource.pod_spec_path() {
-            let template = path.trim_end_matches("spec").split_terminator('.').fold(object, Field::field);
+        if let Some(template) = resource.pod_template(object) {
             let ports = containers(template.field("spec")).flat_map(|container| container.field("ports").items());
             members.extend(ports.filter_map(|port| text(port.field("name"))));
             let written = template.field("metadata").field("labels");

@@ -125,8 +125,7 @@ fn near_miss(name: &str, selector: &[(&str, &str)], neighbours: &Namespace) -> O
         let (key, value) = differing.next()?;
         let near_key =
             || nearest(key, workload.labels.iter().filter(|(_, own)| own == value).map(|(key, _)| key.as_str()));
-        // Names that differ in a digit are those of siblings, and no typo.
-        let is_typo = |own: &&str| nearest(value, [*own]).is_some() && without_digits(own) != without_digits(value);
+        let is_typo = |own: &&str| nearest(value, [*own]).is_some() && !are_siblings(own, value);
         let is_near =
             differing.next().is_none() && (workload.label(key).filter(is_typo).is_some() || near_key().is_some());
         let owner = format!("the Pods of the {} {}", workload.kind, quote(&workload.name));
@@ -143,8 +142,14 @@ fn near_miss(name: &str, selector: &[(&str, &str)], neighbours: &Namespace) -> O
     neighbours.named(name).chain(neighbours.entries.iter().take(MAX_CANDIDATES)).filter(is_serving).find_map(describe)
 }
 
-fn without_digits(text: &str) -> String {
-    text.replace(|letter: char| letter.is_ascii_digit(), "")
+/// Names such as `worker-a` and `worker-eu`, or `db1` and `db2`, are near each other with no typo.
+fn are_siblings(one: &str, other: &str) -> bool {
+    let stem = |name: &str| {
+        let without_suffix =
+            name.rsplit_once('-').filter(|(_, suffix)| suffix.len() <= 2).map_or(name, |(stem, _)| stem);
+        without_suffix.replace(|letter: char| letter.is_ascii_digit(), "")
+    };
+    stem(one) == stem(other)
 }
 
 pub fn ingress(spec: Field<'_>, neighbours: &Namespace, findings: &mut Findings) {
@@ -194,9 +199,7 @@ pub fn autoscaler(target: Field<'_>, neighbours: &Namespace, findings: &mut Find
         .map(|entry| entry.name.as_str());
     if let Some(other) = neighbours.named(name.text()).find(scalable) {
         findings.add(&MISSING_TARGET, kind, format!("{missing}; did you mean the {} of that name?", other.kind));
-    } else if let Some(near) =
-        nearest(name.text(), others).filter(|near| without_digits(near) != without_digits(name.text()))
-    {
+    } else if let Some(near) = nearest(name.text(), others).filter(|near| !are_siblings(near, name.text())) {
         findings.add(&MISSING_TARGET, name, format!("{missing}; did you mean {}?", quote(near)));
     }
 }

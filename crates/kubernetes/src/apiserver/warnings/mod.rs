@@ -87,8 +87,7 @@ pub fn warn(platform: Platform, resource: &Resource, request: &Request<'_>, find
     if !resource.is_builtin() {
         return finalizers(warner, object);
     }
-    if let Some(path) = resource.pod_spec_path() {
-        let template = path.trim_end_matches("spec").split_terminator('.').fold(object, Field::field);
+    if let Some(template) = resource.pod_template(object) {
         pod::template(warner, template);
     }
     let spec = object.field("spec");
@@ -183,14 +182,14 @@ impl Warner<'_> {
     }
 
     fn whole_bytes(&mut self, size: Field<'_>) {
-        if amount(&size).is_some_and(|nanos| nanos % 1_000_000_000 != 0) {
-            let advice = if size.text().len() < 8 {
-                "m means thousandths, so write Mi or M"
-            } else {
-                "round it, as in 1126Mi for 1.1Gi"
-            };
-            self.ambiguous(size, format!("{} is not a whole number of bytes; {advice}", size.text()));
-        }
+        const NANOS_PER_MIB: i128 = 1_000_000_000 << 20;
+        // Defaulting has rewritten 0.1Gi as 107374182400m, so the value is not repeated.
+        let advice = match amount(&size).filter(|nanos| nanos % 1_000_000_000 != 0) {
+            None => return,
+            Some(nanos) if nanos < NANOS_PER_MIB => "m means thousandths, so write Mi or M".to_owned(),
+            Some(nanos) => format!("write {}Mi", nanos / NANOS_PER_MIB + 1),
+        };
+        self.ambiguous(size, format!("is not a whole number of bytes; {advice}"));
     }
 }
 

@@ -148,6 +148,10 @@ impl<'u, 'v> Updater<'u, 'v> {
         let names =
             |segments: &[Segment]| segments.iter().map(|segment| segment.name().map(str::to_owned)).collect::<Vec<_>>();
         let path = names(&change.new.path().0);
+        // A ConfigMap's values are often whole files, and the old ones may be in no repository.
+        if matches!(path.first(), Some(Some(name)) if name == "data" || name == "binaryData") {
+            return true;
+        }
         let mut places = [self.object.old, self.object.new.value()].into_iter().flat_map(secrets::places);
         places.any(|place| path.starts_with(&names(&place.path.0)))
     }

@@ -1,6 +1,7 @@
 //! What the API server lets an update change.
 
 mod change;
+mod others;
 mod pod;
 mod service;
 mod storage;
@@ -10,8 +11,7 @@ use porteiro_core::value::{Field, Value};
 use porteiro_core::{Rule, Severity, Traits};
 
 use self::change::Updater;
-use super::checker::{self, Checker, is_true};
-use crate::apiserver::is_exported;
+use super::checker::{self, Checker};
 use crate::catalog::Resource;
 
 const TRAITS: Traits = Traits { is_ratcheted: false, ..checker::TRAITS };
@@ -100,7 +100,7 @@ fn always_fixed(kind: &str) -> &'static [&'static str] {
 
 pub fn check<'v>(check: &mut Checker<'_>, resource: &'v Resource, object: Field<'v>, stored: &'v Value<'v>) {
     let update = &mut Updater::new(check.platform, check.findings, resource.schema(), object, stored);
-    metadata(update);
+    others::metadata(update);
     if !resource.is_builtin() {
         return;
     }
@@ -116,94 +116,14 @@ pub fn check<'v>(check: &mut Checker<'_>, resource: &'v Resource, object: Field<
         "PersistentVolumeClaim" => storage::claim(update),
         "PersistentVolume" => storage::volume(update),
         "CSINode" => storage::csi_node(update),
-        "ConfigMap" | "Secret" => immutable_data(update),
-        "ResourceQuota" => quota(update),
-        "Node" => node(update),
-        "CustomResourceDefinition" => stored_versions(update),
+        "ConfigMap" | "Secret" => others::immutable_data(update),
+        "ResourceQuota" => others::quota(update),
+        "Node" => others::node(update),
+        "CustomResourceDefinition" => others::stored_versions(update),
         "Event" if !resource.group.is_empty() => {
             EVENT_FIELDS.iter().for_each(|name| update.fixed(update.object.field(name), RECREATE))
         }
         _ => {}
-    }
-}
-
-fn metadata(update: &mut Updater<'_, '_>) {
-    let metadata = update.object.field("metadata");
-    preconditions(update);
-    if metadata.old.get("deletionTimestamp").is_null() {
-        update.fixed(metadata.field("deletionGracePeriodSeconds"), "remove it from the manifest");
-        return update.fixed(metadata.field("deletionTimestamp"), "remove it from the manifest");
-    }
-    let finalizers = metadata.field("finalizers");
-    if finalizers.new.items().any(|item| !finalizers.old.items().contains(&item)) {
-        update.refuse(finalizers, "the object is being deleted, so finalizers can only be removed");
-    }
-}
-
-/// A manifest that has a `uid` or a `resourceVersion` applies only to the object that has the same.
-fn preconditions(update: &mut Updater<'_, '_>) {
-    let metadata = update.object.field("metadata");
-    let (uid, version) = (metadata.field("uid"), metadata.field("resourceVersion"));
-    let message =
-        "the update is refused unless the object in the cluster has this very value; remove it from the manifest";
-    if is_exported(update.object.old) {
-        update.fixed(uid, "remove it from the manifest");
-    } else if uid.is_changed() {
-        update.findings.add(&DEPENDS_ON_STATE, uid.new, message);
-    }
-    match version.new.as_str().filter(|text| !text.is_empty() && version.is_changed()).map(str::parse::<u64>) {
-        Some(Err(_)) => update.refuse(version, "remove it from the manifest"),
-        Some(Ok(1..)) => {
-            update.findings.add(&DEPENDS_ON_STATE, version.new, message);
-        }
-        Some(Ok(0)) | None => {}
-    }
-}
-
-fn immutable_data(update: &mut Updater<'_, '_>) {
-    if update.object.old.get("immutable").as_bool() == Some(true) {
-        for name in ["immutable", "data", "binaryData"] {
-            update
-                .fixed(update.object.field(name), "the object is immutable, so give it a new name, or delete it first");
-        }
-    }
-}
-
-fn quota(update: &mut Updater<'_, '_>) {
-    let scopes = update.object.at("spec.scopes");
-    let has_all = |list: &Value<'_>, of: &Value<'_>| of.items().iter().all(|scope| list.items().contains(scope));
-    if !has_all(&scopes.new, scopes.old) || !has_all(scopes.old, &scopes.new) {
-        update.fixed(scopes, RECREATE);
-    }
-}
-
-fn node(update: &mut Updater<'_, '_>) {
-    let spec = update.object.field("spec");
-    // kubectl merges the lists of ranges, and where the first differs from podCIDR, the server goes by podCIDR.
-    for change in
-        ["podCIDR", "providerID"].map(|name| spec.field(name)).into_iter().filter(|change| !change.old.is_null())
-    {
-        update.fixed(change, RECREATE);
-    }
-    update.fixed(spec.field("externalID"), RECREATE);
-}
-
-/// A version in which objects may be stored must stay in a CRD.
-fn stored_versions(update: &mut Updater<'_, '_>) {
-    let (object, versions) = (update.object, update.object.at("spec.versions"));
-    let stored: Vec<&Value<'_>> = if is_exported(object.old) {
-        object.old.at(&["status", "storedVersions"]).items().iter().collect()
-    } else {
-        let storage = versions.old.items().iter().filter(|version| is_true(Field::root(version).field("storage")));
-        storage.map(|version| version.get("name")).collect()
-    };
-    let is_gone = |name: &&Value<'_>| versions.new.items().all(|version| version.get("name") != *name);
-    for name in stored.into_iter().filter(is_gone).filter(|_| !versions.new.holds_unknown()) {
-        let message = format!(
-            "cannot lose {}, in which objects are stored; keep it with storage: false, migrate them, and then edit status.storedVersions",
-            porteiro_core::syntax::text::quote(name.text())
-        );
-        update.findings.add(&IMMUTABLE, versions.new, message);
     }
 }
 

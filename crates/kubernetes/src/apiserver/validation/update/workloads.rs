@@ -51,7 +51,7 @@ pub fn job(update: &mut Updater<'_, '_>) {
         if may_be_gone {
             update.warn(
                 change,
-                "the old Job is gone, as it is some time after it finishes; otherwise give this one a new name",
+                "ttlSecondsAfterFinished has deleted the old Job by then; otherwise give this one a new name",
             );
         } else {
             update.refuse(change, RECREATE);
