@@ -129,13 +129,19 @@ impl Bounds {
     }
 
     fn number_breaches(&self, number: f64) -> [Option<Breach<'_>>; 3] {
-        let is_on_exclusive = |limit: &Limit| limit.is_exclusive && number == limit.number;
+        // For a whole number the server cuts the fraction off each bound, so 0 passes a minimum of 0.25.
+        let cut = |bound: f64| if number.fract() == 0.0 { bound.trunc() } else { bound };
+        let breaks = |limit: &Limit, is_past: &dyn Fn(f64) -> bool| {
+            [limit.number, cut(limit.number)]
+                .into_iter()
+                .all(|bound| is_past(bound) || (limit.is_exclusive && number == bound))
+        };
         // The tolerance lets 0.3 be a multiple of 0.1.
-        let divides = |factor: &f64| (number / factor - (number / factor).round()).abs() < 1e-6;
+        let divides = |factor: f64| (number / factor - (number / factor).round()).abs() < 1e-6;
         [
-            self.minimum.filter(|limit| number < limit.number || is_on_exclusive(limit)).map(Breach::TooLow),
-            self.maximum.filter(|limit| number > limit.number || is_on_exclusive(limit)).map(Breach::TooHigh),
-            self.multiple_of.filter(|factor| !divides(factor)).map(Breach::NotMultiple),
+            self.minimum.filter(|limit| breaks(limit, &|bound| number < bound)).map(Breach::TooLow),
+            self.maximum.filter(|limit| breaks(limit, &|bound| number > bound)).map(Breach::TooHigh),
+            self.multiple_of.filter(|factor| !divides(*factor) && !divides(cut(*factor))).map(Breach::NotMultiple),
         ]
     }
 

@@ -30,10 +30,7 @@ pub(super) fn template(warner: &mut Warner<'_>, template: Field<'_>) {
         .filter(|init| counts_all || init.field("restartPolicy").text() == "Always");
     ports(warner, init.chain(spec.field("containers").items()));
     for port in containers.clone().flat_map(|container| container.field("ports").items()) {
-        if port.field("hostIP").is_set()
-            && !port.field("hostPort").is_set()
-            && spec.get("hostNetwork").as_bool() != Some(true)
-        {
+        if port.field("hostIP").is_set() && !port.field("hostPort").is_set() {
             warner.ineffective(port.field("hostIP"), "has no effect without hostPort; set that, or remove this");
         }
     }
