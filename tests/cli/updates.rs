@@ -10,7 +10,7 @@ const CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {na
 
 const SETTINGS: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}";
 
-fn deployment(label: &str, replicas: i32) -> String {
+fn deployment(label: &str, replicas: i64) -> String {
     format!(
         "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web}}, spec: {{replicas: {replicas},
         selector: {{matchLabels: {{app: {label}}}}},
@@ -31,6 +31,9 @@ fn a_change_is_judged_against_the_base() {
     let scaled = change(&deployment("web", 1), &deployment("web", 2)).exits(0).json();
     assert_eq!((&scaled["results"][0]["operation"], &scaled["summary"]["updated"]), (&"UPDATE".into(), &1.into()));
     change(&deployment("web", 1), &deployment("shop", 1)).exits(1).says(r#"from \"web\" to \"shop\""#);
+    // The server cuts these to 1 and to a negative number.
+    change(&deployment("web", 1), &deployment("web", (1 << 32) + 1)).exits(0).says("32 bits");
+    change(&deployment("web", 1), &deployment("web", 1 << 31)).exits(1);
     change(CLAIM, &CLAIM.replace("2Gi", "1Gi")).exits(1).says("apiserver/immutable");
     change(CLAIM, &CLAIM.replace("2Gi", "3Gi")).exits(0).says("apiserver/depends-on-state");
 }

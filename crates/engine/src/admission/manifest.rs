@@ -223,7 +223,10 @@ impl RuleSet {
         self.check_kind_and_schema(platform, route.resource, &route.request(submission, object), &mut findings);
         if let Some(resource) = route.resource.filter(|_| submission.is_whole(object)) {
             match submission.operation {
-                Operation::Update => apiserver::prepare_for_update(platform, resource, object, submission.old_object),
+                Operation::Update => {
+                    apiserver::wrap_numbers(object, &mut findings);
+                    apiserver::prepare_for_update(platform, resource, object, submission.old_object);
+                }
                 _ => apiserver::prepare_for_create(platform, resource, object, submission.now),
             }
             apiserver::validate(platform, resource, &route.request(submission, object), &mut findings);

@@ -24,7 +24,7 @@ use porteiro_core::value::{FieldPath, Segment};
 pub use prepare::{is_exported, prepare_as_stored, prepare_for_create, prepare_for_update};
 pub use unvalidated::warn_only_of_unvalidated;
 pub use validation::{IMMUTABLE, validate};
-pub use warnings::{check_size, warn};
+pub use warnings::{check_size, warn, wrap_numbers};
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     validation::rules().chain(warnings::RULES.iter().copied())

@@ -6,7 +6,7 @@ use porteiro_core::syntax::quantity::Quantity;
 use porteiro_core::syntax::text::{quote, suggest};
 use porteiro_core::syntax::time::Rfc3339;
 use porteiro_core::value::{FieldPath, Map, Segment, Value};
-use porteiro_core::{Basis, Concern, Findings, Origin, Rule, RuleId, Severity, Traits};
+use porteiro_core::{Basis, Concern, Finding, Findings, Origin, Rule, RuleId, Severity, Traits};
 
 use super::builtin::MICRO_TIME;
 use super::{Schema, Type};
@@ -88,6 +88,12 @@ pub fn check_value(resource: &Resource, origin: Origin, schema: &Schema, value: 
     walk.value(schema, value);
 }
 
+const OVERFLOW: &str = "does not fit 32 bits; use at most 2147483647";
+
+pub fn is_overflow(finding: &Finding) -> bool {
+    finding.rule.is(&TYPE) && finding.message.ends_with(OVERFLOW)
+}
+
 #[derive(Clone, Copy)]
 enum Step<'v> {
     Member(&'v str),
@@ -113,7 +119,7 @@ impl<'v> Walk<'_, 'v> {
             (Type::String | Type::IntOrString, Value::Str(_)) => {}
             (Type::Integer | Type::IntOrString, _) if let Some(number) = value.as_i64() => {
                 if schema.format == "int32" && i32::try_from(number).is_err() && self.resource.is_builtin() {
-                    self.report(&TYPE, || format!("{number} does not fit 32 bits; use at most {}", i32::MAX));
+                    self.report(&TYPE, || format!("{number} {OVERFLOW}"));
                 }
             }
             (Type::Quantity, Value::Str(_) | Value::Int(_) | Value::Float(_)) => {

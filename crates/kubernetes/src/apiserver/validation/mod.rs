@@ -36,13 +36,12 @@ use checker::{Checker, Form, UNSUPPORTED};
 use hashbrown::HashSet;
 use porteiro_core::syntax::names::{dns_label, dns_subdomain};
 use porteiro_core::value::{Field, FieldPath, Value};
-use porteiro_core::{Basis, Concern, Findings, Operation, Origin, Request, Rule, RuleId, Severity};
+use porteiro_core::{Basis, Concern, Findings, Operation, Origin, Request, Rule, RuleId};
 pub use update::{IMMUTABLE, fixed_fields};
 
 use super::is_exported;
 use crate::Platform;
 use crate::catalog::Resource;
-use crate::schema::TYPE;
 
 type Validator = fn(&mut Checker<'_>, Field<'_>);
 
@@ -75,7 +74,6 @@ pub fn validate(platform: Platform, resource: &Resource, request: &Request<'_>, 
         if is_exported(request.old_object) {
             drop_faults_of_stored(check, resource, request.old_object);
         }
-        warn_of_wrapped_numbers(check, resource, request.object);
         update::check(check, resource, request.root(), request.old_object);
     }
     super::warn_only_of_unvalidated(platform, resource, findings.list_mut());
@@ -111,18 +109,6 @@ fn drop_faults_of_stored(check: &mut Checker<'_>, resource: &Resource, stored: &
     }
     let old: HashSet<_> = old.list().iter().map(|finding| (&finding.path.0, &finding.message)).collect();
     check.findings.list_mut().retain(|finding| !old.contains(&(&finding.path.0, &finding.message)));
-}
-
-/// The server cuts a number in a patch to 32 bits, where it refuses the same number in a new object.
-fn warn_of_wrapped_numbers(check: &mut Checker<'_>, resource: &Resource, object: &Value<'_>) {
-    for finding in
-        check.findings.list_mut().iter_mut().filter(|finding| resource.is_builtin() && finding.rule.is(&TYPE))
-    {
-        let number = finding.path.select(object).as_i64();
-        if finding.message.contains("32 bits") && number.is_some_and(|number| number as i32 > 0) {
-            finding.severity = Severity::Warn;
-        }
-    }
 }
 
 fn is_zero(value: &Value<'_>) -> bool {

@@ -1,13 +1,13 @@
-//! Objects that the API server accepts, but that one of kubectl's two ways of applying cannot send.
+//! What depends on how an object is applied: by which of kubectl's two ways, and whether as a patch.
 
 use hashbrown::HashSet;
 use porteiro_core::syntax::text::one_of;
-use porteiro_core::value::{Field, FieldPath, Value};
-use porteiro_core::{Basis, Findings, Rule, Severity};
+use porteiro_core::value::{Field, FieldPath, Segment, Value};
+use porteiro_core::{Basis, Findings, Rule, RuleId, Severity};
 
 use super::{TRAITS, Warner};
 use crate::apiserver::{LAST_APPLIED, key_of};
-use crate::schema::{ListType, Schema};
+use crate::schema::{ListType, Schema, is_overflow};
 
 pub const DUPLICATE_LIST_KEY: Rule = Rule {
     id: "apiserver/duplicate-list-key",
@@ -79,5 +79,19 @@ pub(super) fn duplicate_keys(warner: &mut Warner<'_>, schema: &Schema, field: Fi
         if let Some(schema) = schema.fields.get(name).filter(|_| name != "openAPIV3Schema") {
             duplicate_keys(warner, schema, member);
         }
+    }
+}
+
+/// The server cuts a number in a patch to the 32 bits of its field, where it refuses the same number in a new object.
+/// Does the same to `object`, and turns the schema's denial into a warning.
+pub fn wrap_numbers(object: &mut Value<'_>, findings: &mut Findings) {
+    for finding in findings.list_mut().iter_mut().filter(|finding| is_overflow(finding)) {
+        let field = finding.path.0.iter().try_fold(&mut *object, |value, segment| match segment {
+            Segment::Index(at) => value.items_mut().get_mut(*at),
+            Segment::Field(name) | Segment::Key(name) => value.get_mut(name),
+        });
+        let Some((number, field)) = field.and_then(|field| Some((field.as_i64()?, field))) else { continue };
+        *field = Value::Int((number as i32).into());
+        (finding.rule, finding.severity) = (RuleId::Builtin(&super::AMBIGUOUS), Severity::Warn);
     }
 }

@@ -11,7 +11,7 @@ use porteiro_core::syntax::text::quote;
 use porteiro_core::value::{Field, Value};
 use porteiro_core::{Basis, Concern, Findings, Operation, Origin, Request, Rule, Severity, Traits};
 
-pub use self::apply::check_size;
+pub use self::apply::{check_size, wrap_numbers};
 use super::resources::amount;
 use super::validation::INVALID;
 use crate::catalog::Resource;
