@@ -88,7 +88,9 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=9, help="how often each is timed (default 9)")
     args = parser.parse_args()
     rows = (measure(repository.resolve(), args.turns) for repository in args.repositories)
-    print_table(["Repository", "Commands", "Those alone (ms)", "Judging alone (ms)", "`check --render` (ms)", "Added"], rows)
+    print_table(
+        ["Repository", "Commands", "Those alone (ms)", "Judging alone (ms)", "`check --render` (ms)", "Added"], rows
+    )
 
 
 if __name__ == "__main__":
