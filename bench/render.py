@@ -2,7 +2,8 @@
 """Measure what `check --render` adds to the runs of Kustomize and Helm that it makes.
 
 Needs kustomize, helm and a release build. A first run records each command with a copy of its folder. Then three
-things take turns, each on every core: those commands alone, `check` of the objects that they print, and `check --render`.
+things take turns, each on every core: those commands alone, `check` of the objects that they print, and
+`check --render`.
 """
 
 from __future__ import annotations
