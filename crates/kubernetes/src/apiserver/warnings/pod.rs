@@ -22,13 +22,7 @@ pub(super) fn template(warner: &mut Warner<'_>, template: Field<'_>) {
     let containers = spec.field("initContainers").items().chain(spec.field("containers").items());
     annotations(warner, template, containers.clone());
     scheduling(warner, spec);
-    // From 1.34 the server passes over init containers that end before the others start.
-    let counts_all = warner.platform.minor() < 34;
-    let init = spec
-        .field("initContainers")
-        .items()
-        .filter(|init| counts_all || init.field("restartPolicy").text() == "Always");
-    ports(warner, init.chain(spec.field("containers").items()));
+    ports(warner, containers.clone());
     for port in containers.clone().flat_map(|container| container.field("ports").items()) {
         if port.field("hostIP").is_set() && !port.field("hostPort").is_set() {
             warner.ineffective(port.field("hostIP"), "has no effect without hostPort; set that, or remove this");
@@ -116,12 +110,14 @@ fn ports<'v>(warner: &mut Warner<'_>, containers: impl Iterator<Item = Field<'v>
         let own = container.field("name").text();
         for port in container.field("ports").items() {
             let key = (port.field("containerPort").as_i64(), port.field("protocol").text());
-            let first = *numbers.entry(key).or_insert(own);
-            if first != own && key.0.is_some() {
+            let host_port = port.field("hostPort").as_i64();
+            let (first, first_host_port) = *numbers.entry(key).or_insert((own, host_port));
+            let maps_another_host_port = host_port.zip(first_host_port).is_some_and(|(one, other)| one != other);
+            if first != own && key.0.is_some() && !maps_another_host_port {
                 warner.ineffective(
                     port,
                     format!(
-                        "the container {} has this port too, and only one can listen on it; change or remove one",
+                        "the container {} has this port too, and a Pod's containers share their ports; change or remove one",
                         quote(first)
                     ),
                 );
@@ -153,6 +149,8 @@ mod tests {
             containers[0].resources = {limits: {memory: 1.5Gi}} => ok
             containers[0].env = [{name: A}, {name: B}, {name: A}] => containers[0].env[2]
             containers = [{name: a, image: a, ports: [{containerPort: 1}]}, {name: b, image: a, ports: [{containerPort: 1}]}] => containers[1].ports[0]
+            initContainers = [{name: a, image: a, ports: [{containerPort: 1}]}, {name: b, image: a, ports: [{containerPort: 1}]}] => initContainers[1].ports[0]
+            initContainers = [{name: a, image: a, ports: [{containerPort: 1, hostPort: 1}]}, {name: b, image: a, ports: [{containerPort: 1, hostPort: 2}]}] => ok
             nodeSelector[beta.kubernetes.io/os] = linux
             imagePullSecrets[0] = {}
             topologySpreadConstraints = [{maxSkew: 1, topologyKey: a, whenUnsatisfiable: DoNotSchedule}] => topologySpreadConstraints[0].labelSelector
