@@ -17,6 +17,8 @@ fn a_denial_names_the_version_that_would_not_give_it() {
     let service = "{apiVersion: v1, kind: Service, metadata: {name: 1st}, spec: {ports: [{port: 80}]}}";
     let range =
         "{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, metadata: {name: a}, spec: {cidrs: [10.0.0.0/24]}}";
+    let slice = "{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: a}, addressType: IPv6,
+        endpoints: [{addresses: ['2001:DB8::1']}]}";
     let flow = "{apiVersion: flowcontrol.apiserver.k8s.io/v1beta3, kind: FlowSchema, metadata: {name: a}, spec: {priorityLevelConfiguration: {name: a}}}";
     let from_file =
         pod("env: [{name: A, valueFrom: {fileKeyRef: {volumeName: a, path: a, key: A}}}]", "volumes: [{name: a}]");
@@ -30,6 +32,7 @@ fn a_denial_names_the_version_that_would_not_give_it() {
         (service.to_owned(), "1.34", "1.36"),
         (range.to_owned(), "1.31", "1.33"),
         (flow.to_owned(), "1.34", "1.31"),
+        (slice.to_owned(), "1.33", "1.32"),
     ] {
         check(&format!("--kubernetes-version {denies}"), &manifest).exits(1).says(accepts);
         check(&format!("--kubernetes-version {accepts}"), &manifest).exits(0);
@@ -44,6 +47,9 @@ fn what_an_older_server_stores_unchecked_is_a_warning() {
         template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a}]}}}}";
     check("", set).exits(1).says("image: is required");
     check("--kubernetes-version 1.33", set).exits(0).says("1.34 refuses it");
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: a},
+        spec: {type: LoadBalancer, loadBalancerIP: web, ports: [{port: 80}]}}";
+    check("--kubernetes-version 1.32", service).exits(0).says("is not an IP address");
 }
 
 #[test]

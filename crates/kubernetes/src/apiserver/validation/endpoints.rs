@@ -32,6 +32,7 @@ pub fn endpoint_slice(check: &mut Checker<'_>, slice: Field<'_>) {
     check.required_one_of(kind, &["IPv4", "IPv6", "FQDN"]);
     let address_form: Form = match kind.text() {
         "IPv4" => |text| address_of_family(text, true),
+        "IPv6" if check.platform.minor() < 33 => |text| address_of_family(text, false),
         "IPv6" => |text| address_of_family(text, false).and_then(|()| forms::canonical_ip(text)),
         "FQDN" => |text| forms::domain(text.strip_suffix('.').unwrap_or(text)),
         _ => |_| Ok(()),

@@ -60,11 +60,7 @@ pub(super) fn service(warner: &mut Warner<'_>, service: Field<'_>) {
     warner.annotation(service, "service.kubernetes.io/topology-aware-hints", "use service.kubernetes.io/topology-mode");
     let addresses = spec.field("clusterIPs").items().chain(spec.field("externalIPs").items());
     addresses.for_each(|ip| address(warner, ip));
-    // The server does not validate this one.
-    address(
-        &mut Warner { refuses_lax_addresses: false, platform: warner.platform, findings: warner.findings },
-        spec.field("loadBalancerIP"),
-    );
+    load_balancer_ip(warner, spec.field("loadBalancerIP"));
     spec.field("loadBalancerSourceRanges").items().for_each(|item| range(warner, item));
 
     let is_alias = spec.field("type").text() == "ExternalName";
@@ -90,6 +86,14 @@ pub(super) fn service(warner: &mut Warner<'_>, service: Field<'_>) {
     if spec.field("trafficDistribution").text() == "PreferClose" && warner.platform.minor() >= 35 {
         warner.deprecated(spec.field("trafficDistribution"), "write PreferSameZone");
     }
+}
+
+/// The server does not validate this address. Before 1.33 it warns if the text is none.
+fn load_balancer_ip(warner: &mut Warner<'_>, ip: Field<'_>) {
+    if warner.platform.minor() < 33 && !ip.text().is_empty() && canonical(ip.text()).is_none() {
+        warner.ineffective(ip, format!("{} is not an IP address; write one, or remove the field", quote(ip.text())));
+    }
+    address(&mut Warner { refuses_lax_addresses: false, platform: warner.platform, findings: warner.findings }, ip);
 }
 
 pub(super) fn ingress(warner: &mut Warner<'_>, ingress: Field<'_>) {
