@@ -51,9 +51,10 @@ impl Verdict {
         }
         let causes = outcome.body["details"]["causes"].as_array().into_iter().flatten();
         let named = causes.filter_map(|cause| cause["field"].as_str()).filter(|field| *field != "<nil>");
+        // Go has escapes, such as `\x00`, that JSON lacks. Such a field is not compared.
         let unknown = UNKNOWN_FIELD
             .captures_iter(message)
-            .map(|found| steps(&serde_json::from_str::<String>(&found[1]).unwrap()));
+            .filter_map(|found| Some(steps(&serde_json::from_str::<String>(&found[1]).ok()?)));
         let fields = named.map(steps).chain(unknown).collect();
         // Pod Security's warnings rest on a Namespace.
         let warnings =

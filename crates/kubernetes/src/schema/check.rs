@@ -94,6 +94,10 @@ pub fn is_overflow(finding: &Finding) -> bool {
     finding.rule.is(&TYPE) && finding.message.ends_with(OVERFLOW)
 }
 
+fn is_byte(value: &Value<'_>) -> bool {
+    value.as_i64().is_some_and(|number| u8::try_from(number).is_ok())
+}
+
 #[derive(Clone, Copy)]
 enum Step<'v> {
     Member(&'v str),
@@ -117,6 +121,9 @@ impl<'v> Walk<'_, 'v> {
             (Type::Any, _) | (Type::Boolean, Value::Bool(_)) | (Type::Number, Value::Int(_) | Value::Float(_)) => {}
             (Type::String, Value::Str(text)) if !schema.format.is_empty() => self.encoded_text(schema, text),
             (Type::String | Type::IntOrString, Value::Str(_)) => {}
+            // Go also reads bytes from a list of numbers.
+            (Type::String, Value::List(items))
+                if schema.format == "byte" && self.resource.is_builtin() && items.iter().all(is_byte) => {}
             (Type::Integer | Type::IntOrString, _) if let Some(number) = value.as_i64() => {
                 if schema.format == "int32" && i32::try_from(number).is_err() && self.resource.is_builtin() {
                     self.report(&TYPE, || format!("{number} {OVERFLOW}"));

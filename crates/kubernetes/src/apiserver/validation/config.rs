@@ -104,6 +104,7 @@ mod tests {
     fn secrets() {
         let cases = r#"
             stringData[a b] = c => data[a b]
+            data.a = [104, 105] => ok
             type = kubernetes.io/tls & data[tls.crt] = '' => data[tls.key]
             type = kubernetes.io/tls & data[tls.crt] = '' & stringData[tls.key] = '' => ok
             type = kubernetes.io/basic-auth => ok
