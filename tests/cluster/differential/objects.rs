@@ -46,17 +46,16 @@ pub fn valid_objects(cluster: &Cluster) -> (Value, Vec<Value>) {
     (crd, valid)
 }
 
-/// A dry run allocates no node port, and so passes numbers that are no ports at all. Those are created in earnest.
-fn ask_server(api: &Api, object: &Value) -> Outcome {
-    let outcome = api.dry_run(object);
+/// A dry run allocates no node port, and so passes numbers that are no ports at all.
+pub fn has_impossible_node_port(object: &Value) -> bool {
     let spec = &object["spec"];
     let ports = spec["ports"].as_array().into_iter().flatten().map(|port| &port["nodePort"]);
-    let mut numbers = ports.chain([&spec["healthCheckNodePort"]]).filter_map(Value::as_i64);
-    if outcome.is_success() && numbers.any(|number| u16::try_from(number).is_err()) {
-        api.create(object)
-    } else {
-        outcome
-    }
+    ports.chain([&spec["healthCheckNodePort"]]).filter_map(Value::as_i64).any(|number| u16::try_from(number).is_err())
+}
+
+fn ask_server(api: &Api, object: &Value) -> Outcome {
+    let outcome = api.dry_run(object);
+    if outcome.is_success() && has_impossible_node_port(object) { api.create(object) } else { outcome }
 }
 
 pub fn check(cluster: &Cluster, objects: impl Iterator<Item = Value>) -> Vec<Verdict> {

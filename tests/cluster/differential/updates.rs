@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::generator::{Generator, Mutant};
-use super::objects::{CRD, schema_of, valid_objects};
+use super::objects::{CRD, has_impossible_node_port, schema_of, valid_objects};
 use super::verdict::{Verdict, rests_on_state};
 use crate::support::cluster::Cluster;
 use crate::support::objects::{in_namespace, object};
@@ -173,7 +173,8 @@ fn try_changes(
     assert_eq!((&report["errors"], results.len()), (&json!([]), mutants.len()));
     for (((_, old), mutant), result) in stored.iter().zip(&mutants).zip(results) {
         let ours = Verdict::of_porteiro(result);
-        if ours.is_refusal && is_listed(&answer, old) && passes_only_by_accident(cluster, &mutant.object) {
+        let is_unfit = || has_impossible_node_port(&mutant.object) || passes_only_by_accident(cluster, &mutant.object);
+        if ours.is_refusal && is_listed(&answer, old) && is_unfit() {
             tally.set_aside += 1;
         } else {
             tally.add(old, mutant, &answer, &ours);
