@@ -60,6 +60,21 @@ fn a_gate_overrides_the_versions_default() {
 }
 
 #[test]
+fn a_field_that_its_gate_drops_is_no_change() {
+    let claim = |more: &str| {
+        format!(
+            "{{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {{name: a}},
+            spec: {{devices: {{requests: [{{name: a, exactly: {{deviceClassName: a, {more}}}}}]}}}}}}"
+        )
+    };
+    let (old, new) = (claim(""), claim("capacity: {requests: {memory: 1Gi}}"));
+    let files = [("old.yaml", old.as_str()), ("new.yaml", new.as_str())];
+    let line = "check new.yaml --base old.yaml --unknown-kinds ignore";
+    run(line, &files).exits(0);
+    run(&format!("{line} --feature-gates DRAConsumableCapacity=true"), &files).exits(1).says("cannot change");
+}
+
+#[test]
 fn pod_security_and_cel_follow_the_version() {
     let unmasked = pod("securityContext: {procMount: Unmasked}", "hostUsers: false");
     check("--pod-security baseline", &unmasked).exits(1).says("Kubernetes 1.35 accepts this");

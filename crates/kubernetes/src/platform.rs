@@ -44,6 +44,7 @@ gates! {
     CRDValidationRatcheting: 30,
     CrossNamespaceVolumeDataSource: NEVER,
     CustomResourceFieldSelectors: 31,
+    DRAConsumableCapacity: 36,
     DynamicResourceAllocation: 34,
     EnvFiles: 35,
     HostnameOverride: 35,

@@ -6,10 +6,14 @@ use super::edit::{remove_at, remove_path, visit, visit_containers};
 use crate::{Gate, Platform};
 
 /// The kind, and the dotted path of the field.
-const IN_OBJECTS: [(Gate, &str, &str); 13] = [
+const IN_OBJECTS: [(Gate, &str, &str); 17] = [
     (Gate::CoordinatedLeaderElection, "Lease", "spec.preferredHolder"),
     (Gate::CoordinatedLeaderElection, "Lease", "spec.strategy"),
     (Gate::CustomResourceFieldSelectors, "CustomResourceDefinition", "spec.versions.selectableFields"),
+    (Gate::DRAConsumableCapacity, "ResourceClaim", "spec.devices.requests.exactly.capacity"),
+    (Gate::DRAConsumableCapacity, "ResourceClaim", "spec.devices.requests.firstAvailable.capacity"),
+    (Gate::DRAConsumableCapacity, "ResourceClaimTemplate", "spec.spec.devices.requests.exactly.capacity"),
+    (Gate::DRAConsumableCapacity, "ResourceClaimTemplate", "spec.spec.devices.requests.firstAvailable.capacity"),
     (Gate::HPAConfigurableTolerance, "HorizontalPodAutoscaler", "spec.behavior.scaleDown.tolerance"),
     (Gate::HPAConfigurableTolerance, "HorizontalPodAutoscaler", "spec.behavior.scaleUp.tolerance"),
     (Gate::JobManagedBy, "Job", "spec.managedBy"),
