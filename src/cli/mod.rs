@@ -11,6 +11,7 @@ mod log;
 mod manifests;
 mod mutate;
 mod output;
+mod policies;
 mod progress;
 mod render;
 mod rules;
@@ -55,6 +56,8 @@ enum Command {
     Catalog(catalog::Command),
     /// Describe a kind, a field or a rule
     Explain(explain::Args),
+    /// List policies: which run, which do not, and why
+    Policies(policies::Args),
     /// Run tests of policies
     Test(test::Args),
     /// Judge what a cluster already holds
@@ -84,6 +87,7 @@ pub fn run() -> ExitCode {
         Command::Mutate(args) => mutate::run(&args),
         Command::Catalog(command) => catalog::run(&command),
         Command::Explain(args) => explain::run(&args),
+        Command::Policies(args) => policies::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Audit(args) => audit::run(&args),
         Command::Wait(args) => wait::run(&args),

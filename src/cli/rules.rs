@@ -19,9 +19,12 @@ pub struct Args {
     /// The configuration file
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Admission policies and their bindings, in a file or folder (repeatable)
+    /// Kubernetes' or Kyverno's admission policies, in a file or folder (repeatable)
     #[arg(long, value_name = "PATH")]
     policies: Vec<PathBuf>,
+    /// Load the policies that can run, and list the others
+    #[arg(long)]
+    skip_unsupported: bool,
     /// A policy of the starter library, by name (repeatable)
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     library: Vec<String>,
@@ -63,6 +66,7 @@ impl Args {
         Sources {
             config: self.config.as_ref().map(Input::path),
             policies: inputs(&self.policies),
+            skips_unsupported: self.skip_unsupported,
             library: self.library.clone(),
             crds: inputs(&self.crds),
             schemas: self.schemas.clone(),

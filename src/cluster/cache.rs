@@ -32,12 +32,16 @@ const LOOK_EVERY: Duration = Duration::from_secs(3);
 pub struct Watched(Lookup);
 
 impl Watched {
-    /// What these rules look up. A kind of param that `files` supply comes from there alone.
+    /// What these rules look up. A kind that `files` supply to policies comes from there alone.
     pub fn by(rules: &RuleSet, files: &Known) -> Vec<Watched> {
         let is_in_files = |kind: TypeName<'_>| files.objects(kind.group, kind.name).is_some();
         let mut required = vec![Lookup::required("v1", "Namespace")];
-        required.extend(rules.policies.lookups().into_iter().filter(|lookup| !is_in_files(lookup.type_name())));
         // Two watches of one kind would overwrite each other's objects.
+        for lookup in rules.policies.lookups().into_iter().filter(|lookup| !is_in_files(lookup.type_name())) {
+            if !required.iter().any(|other| other.is_of(lookup.type_name())) {
+                required.push(lookup);
+            }
+        }
         let is_required = |lookup: &Lookup| required.iter().any(|other| other.is_of(lookup.type_name()));
         let optional: Vec<Lookup> = rules.packs.lookups().filter(|lookup| !is_required(lookup)).collect();
         optional.into_iter().chain(required).map(Watched).collect()

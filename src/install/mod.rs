@@ -122,9 +122,7 @@ pub fn objects(options: &Options, sources: &Sources, loaded: &Loaded) -> anyhow:
         match object.get("kind").text() {
             "ConfigMap" => fill_config_map(object, sources)?,
             "Deployment" => adjust_deployment(object, options, mode),
-            "ClusterRole" if object.at(&["metadata", "name"]).text() == "porteiro" => {
-                allow_reading_params(object, loaded)?
-            }
+            "ClusterRole" if object.at(&["metadata", "name"]).text() == "porteiro" => allow_lookups(object, loaded)?,
             "HorizontalPodAutoscaler" => {
                 member(object, &["spec"]).set("minReplicas", i64::from(options.replicas));
                 member(object, &["spec"]).set("maxReplicas", i64::from(options.max_replicas.unwrap_or_default()));
@@ -214,7 +212,7 @@ fn adjust_deployment(deployment: &mut Value<'static>, options: &Options, mode: S
     }
 }
 
-fn allow_reading_params(role: &mut Value<'static>, loaded: &Loaded) -> anyhow::Result<()> {
+fn allow_lookups(role: &mut Value<'static>, loaded: &Loaded) -> anyhow::Result<()> {
     let granted = |kind: &TypeName<'_>| {
         kind.name == "Namespace" || loaded.rules.packs.lookups().any(|lookup| lookup.type_name() == *kind)
     };
@@ -222,7 +220,7 @@ fn allow_reading_params(role: &mut Value<'static>, loaded: &Loaded) -> anyhow::R
     for kind in watched.iter().map(Watched::type_name).filter(|kind| !granted(kind)) {
         ensure!(
             kind.qualified() != "Secret",
-            "a policy takes Secrets as params, and porteiro reads none outside its namespace; use a ConfigMap"
+            "a policy takes Secrets as params or looks them up, and porteiro reads none outside its namespace; use a ConfigMap"
         );
         let plural = loaded
             .rules

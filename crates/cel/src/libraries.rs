@@ -63,9 +63,14 @@ impl Libraries {
         Libraries { provider: provider.to_owned(), functions, by_name, overloads, server: None }
     }
 
-    /// These functions and `more`, for a language that no API server has to store.
+    /// These functions and `more`, for a language that no API server has to store. Its expressions also have
+    /// `cel.bind`, may call `orValue` on any value, and get only the coarse type check.
     pub fn extended(&self, provider: &'static str, more: &'static [Function]) -> Libraries {
         Libraries::new(provider, self.all().chain(more).collect())
+    }
+
+    pub(crate) fn is_extended(&self) -> bool {
+        self.server.is_none()
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &'static Function> + use<'_> {

@@ -39,6 +39,10 @@ pub enum Node {
     /// With a type's name, this is `Object.spec{…}` or the like.
     Map(Option<String>, Vec<(Node, Element)>),
     Macro(Box<Comprehension>),
+    /// `cel.bind`: the local that it sets, the value and the body.
+    Bind(usize, Box<[Node; 2]>),
+    /// The variable of an enclosing `cel.bind`.
+    Bound(usize),
 }
 
 pub struct Step {

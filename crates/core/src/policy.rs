@@ -31,6 +31,8 @@ pub struct Problem {
     /// `Deny` for an error, which leaves the document out, and `Warn` for what is legal but surely not meant.
     pub severity: Severity,
     pub message: String,
+    /// The document is correct, but needs a feature that porteiro lacks. The message then only names that feature.
+    pub is_unsupported: bool,
 }
 
 /// The compiled policies of one language.
@@ -49,6 +51,11 @@ pub trait PolicySet: Send + Sync {
     /// The other objects that the policies read. The watch cache and porteiro's RBAC are made from these.
     /// Namespaces are always available, and need not be listed.
     fn lookups(&self) -> Vec<Lookup>;
+
+    /// Those of the [`Self::lookups`] that `check` also answers from the files that it judges.
+    fn lookups_among_inputs(&self) -> Vec<Lookup> {
+        Vec::new()
+    }
 
     /// Whether a policy may look inside `metadata.managedFields`, which is otherwise left unparsed.
     fn reads_managed_fields(&self) -> bool;

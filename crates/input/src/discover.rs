@@ -20,6 +20,8 @@ pub struct Discovery {
     pub(super) extensions: &'static [&'static str],
     /// Whether `.gitignore` leaves files out, and a kustomization brings its resources in.
     pub(super) is_for_judging: bool,
+    /// How the names of folders that are passed over begin.
+    pub(super) skipped_folders: &'static [&'static str],
 }
 
 impl Default for Discovery {
@@ -36,7 +38,13 @@ impl Discovery {
             copy_of: None,
             extensions,
             is_for_judging: false,
+            skipped_folders: &[],
         }
+    }
+
+    /// The folders of Kyverno's tests hold policies that are not meant to be enforced, some of them incomplete.
+    pub fn of_policies() -> Discovery {
+        Discovery { skipped_folders: &[".kyverno-test", ".chainsaw-test"], ..Discovery::default() }
     }
 
     /// For files to judge. Rules and context are found with the default, which leaves nothing out.

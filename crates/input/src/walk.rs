@@ -76,7 +76,9 @@ impl<'w> Walk<'w> {
             return Ok(());
         }
         if is_folder {
-            return if is_tool_folder(&entry.real) { Ok(()) } else { self.list(entry) };
+            let name = entry.real.file_name().unwrap_or_default().to_string_lossy();
+            let is_skipped = self.discovery.skipped_folders.iter().any(|start| name.starts_with(start));
+            return if is_skipped || is_tool_folder(&entry.real) { Ok(()) } else { self.list(entry) };
         }
         if !metadata?.is_file() {
             return Ok(());

@@ -5,7 +5,7 @@ use porteiro_core::syntax::{duration, pattern};
 use porteiro_core::value::Value;
 
 use super::kinds::{self, DYN, Kind};
-use super::{Compiled, Compiler};
+use super::{Call, Compiled, Compiler};
 use crate::error::Mistake;
 use crate::library::Function;
 use crate::node::Node;
@@ -25,6 +25,9 @@ impl<'s> Compiler<'_, 's> {
         let is_function = |name: &str| self.environment.libraries.named(name).next().is_some();
         let (receiver, name) = match (receiver, name, arguments) {
             _ if let Some(qualified) = qualified.as_deref().filter(|name| is_function(name)) => (None, qualified),
+            _ if qualified.as_deref() == Some("cel.bind") && self.environment.libraries.is_extended() => {
+                return self.bind(at, arguments);
+            }
             (None, "has", _) => return self.has(at, arguments),
             (Some(optional), "or" | "orValue", [otherwise]) => return self.fallback(optional, name, otherwise),
             (Some(range), ..) if super::macros::is_macro(name) => {
@@ -38,6 +41,11 @@ impl<'s> Compiler<'_, 's> {
             compiled.push(self.compile(argument)?);
         }
         let (nodes, given): (Vec<Node>, Vec<Kind>) = compiled.into_iter().unzip();
+        if name.contains('.') {
+            let literal =
+                |node: &Node| if let Node::Constant(value) = node { value.as_str().map(str::to_owned) } else { None };
+            self.calls.push(Call { function: name.to_owned(), literals: nodes.iter().map_while(literal).collect() });
+        }
         let overloads = self.overloads(at, name, receiver.is_some(), &given)?;
         prepare(name, overloads, nodes).map_err(|message| Mistake::new(at, message))
     }
@@ -71,7 +79,8 @@ impl<'s> Compiler<'_, 's> {
     }
 
     fn fallback(&mut self, optional: &Expression<'s>, name: &str, otherwise: &Expression<'s>) -> Compiled {
-        let optional = self.expecting(optional, &["optional"])?;
+        let wanted = if self.environment.libraries.is_extended() { DYN } else { "optional" };
+        let optional = self.expecting(optional, &[wanted])?;
         Ok(if name == "or" {
             (Node::Or(Box::new([optional, self.expecting(otherwise, &["optional"])?])), "optional")
         } else {

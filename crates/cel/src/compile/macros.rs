@@ -67,6 +67,21 @@ impl<'s> Compiler<'_, 's> {
         Ok((node, "bool"))
     }
 
+    pub(super) fn bind(&mut self, at: usize, arguments: &[Expression<'s>]) -> Compiled {
+        let [Expression { form: Form::Name(name), .. }, value, body] = arguments else {
+            return Err(Mistake::new(at, "wrong arguments for 'cel.bind'; use cel.bind(name, value, result)"));
+        };
+        let value = self.compile(value)?.0;
+        let local = self.locals.len();
+        self.locals.push((name, self.deepest));
+        self.bound.push(local);
+        self.max_locals = self.max_locals.max(self.locals.len());
+        let (body, kind) = self.compile(body)?;
+        self.locals.pop();
+        self.bound.pop();
+        Ok((Node::Bind(local, Box::new([value, body])), kind))
+    }
+
     pub(super) fn comprehension(
         &mut self,
         at: usize,

@@ -60,6 +60,14 @@ pub struct Program {
     kind: Kind,
     depth: usize,
     inputs: Vec<usize>,
+    calls: Vec<Call>,
+}
+
+/// A call of a function with a dotted name, such as `sets.contains`.
+pub struct Call {
+    pub function: String,
+    /// Its first arguments, as far as they are string literals.
+    pub literals: Vec<String>,
 }
 
 /// Stands in for an expression that did not compile. It gives null, and may be used as any type.
@@ -74,6 +82,7 @@ impl Default for Program {
             kind: DYN,
             depth: 0,
             inputs: Vec::new(),
+            calls: Vec::new(),
         }
     }
 }
@@ -88,14 +97,18 @@ impl Program {
             locals: Vec::new(),
             max_locals: 0,
             deepest: 0,
+            bound: Vec::new(),
             inputs: Vec::new(),
+            calls: Vec::new(),
             suspected: None,
         };
         let (root, kind) = compiler.compile(&expression).map_err(|mistake| mistake.locate(source))?;
-        let Compiler { max_locals: locals, deepest: depth, inputs, suspected, .. } = compiler;
-        match (suspected, check::check(source, &expression, environment)) {
+        let Compiler { max_locals: locals, deepest: depth, inputs, calls, suspected, .. } = compiler;
+        let is_extended = environment.libraries.is_extended();
+        let typing = if is_extended { Typing::Unknown } else { check::check(source, &expression, environment) };
+        match (suspected, typing) {
             (Some(mistake), Typing::Refused(_) | Typing::Unknown) => Err(mistake.locate(source)),
-            (_, typing) => Ok(Program { root, locals, typing, source: source.to_owned(), kind, depth, inputs }),
+            (_, typing) => Ok(Program { root, locals, typing, source: source.to_owned(), kind, depth, inputs, calls }),
         }
     }
 
@@ -128,6 +141,10 @@ impl Program {
         &self.source
     }
 
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
     /// Whether the expression itself names this input.
     pub fn names_input(&self, input: usize) -> bool {
         self.inputs.contains(&input)
@@ -146,11 +163,14 @@ struct Compiler<'e, 's> {
     environment: Environment<'e>,
     /// The macro variables in scope, each with the depth of the expression that it ranges over.
     locals: Vec<(&'s str, usize)>,
+    /// Those of the locals that are from `cel.bind`.
+    bound: Vec<usize>,
     max_locals: usize,
     /// The depth of the deepest operand compiled so far. A name is as deep as what it stands for,
     /// so this bounds the nesting of values as well as that of evaluation.
     deepest: usize,
     inputs: Vec<usize>,
+    calls: Vec<Call>,
     /// The first mistake that `kinds` found. It is reported unless the full type check accepts the expression.
     suspected: Option<Mistake>,
 }

@@ -37,7 +37,7 @@ impl<'s> Compiler<'_, 's> {
                 return None;
             }
             self.deepest = self.locals[local].1;
-            return Some((Node::Local(local), DYN));
+            return Some((if self.bound.contains(&local) { Node::Bound(local) } else { Node::Local(local) }, DYN));
         }
         if let Some(&(_, input)) = self.environment.inputs.iter().find(|(input, _)| *input == name) {
             self.inputs.push(input);

@@ -38,7 +38,7 @@ pub struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub(super) fn new(arena: &'a Arena, host: &'a dyn Host) -> Self {
+    pub fn new(arena: &'a Arena, host: &'a dyn Host) -> Self {
         Meter {
             arena,
             budget: BUDGET,

@@ -1,5 +1,6 @@
 //! Runs programs.
 
+mod bind;
 mod comprehension;
 mod json;
 mod meter;
@@ -17,7 +18,7 @@ use super::node::{Element, Node};
 use super::{Arena, Dict, Error, Outcome, Program, Val, Variable};
 
 /// The limit on the number of a host's inputs.
-const MAX_INPUTS: usize = 9;
+const MAX_INPUTS: usize = 10;
 
 /// The limit on a function's arguments, including its receiver.
 const MAX_ARGUMENTS: usize = 4;
@@ -38,6 +39,11 @@ pub trait Host {
     /// The `status` of a SubjectAccessReview with this `spec`, if a cluster has answered it.
     fn authorize(&self, _spec: &Value<'_>) -> Option<&Value<'static>> {
         None
+    }
+
+    /// Runs a function that a language has added and that needs more than its arguments, such as the time.
+    fn call<'a>(&'a self, _function: &str, _arguments: &[Val<'a>], _meter: &mut Meter<'a>) -> Outcome<'a> {
+        Err(Error::NoOverload)
     }
 }
 
@@ -69,6 +75,11 @@ impl<'a> Machine<'a> {
     /// For a library's functions, to count their cost and to keep what they build.
     pub fn meter(&mut self) -> &mut Meter<'a> {
         &mut self.meter
+    }
+
+    /// See [`Host::call`].
+    pub fn call_host(&mut self, function: &str, arguments: &[Val<'a>]) -> Outcome<'a> {
+        self.host.call(function, arguments, &mut self.meter)
     }
 
     /// What the programs still to run may cost together.
@@ -137,6 +148,8 @@ impl<'a> Machine<'a> {
             Node::List(elements) => self.list(elements),
             Node::Map(type_name, entries) => self.map(type_name.as_deref(), entries),
             Node::Macro(comprehension) => self.comprehension(comprehension),
+            Node::Bind(local, parts) => self.bind_local(*local, parts),
+            Node::Bound(local) => self.bound_value(*local),
         }
     }
 

@@ -1,13 +1,15 @@
 //! The functions that Kubernetes gives expressions. Each library has a file.
 
 /// Declares overloads: a signature, then what to do with arguments that match a pattern.
+#[macro_export]
 macro_rules! functions {
     ($($signature:expr => |$machine:pat_param, $arguments:pat_param| $body:expr,)+) => {
-        &[$(crate::library::Function {
-            signature: crate::library::Signature($signature),
+        &[$($crate::Function {
+            signature: $crate::Signature($signature),
             run: |$machine, arguments| match *arguments {
                 $arguments => $body,
-                _ => Err(crate::Error::NoOverload),
+                #[allow(unreachable_patterns)]
+                _ => Err($crate::Error::NoOverload),
             },
         }),+]
     };

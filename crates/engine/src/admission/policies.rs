@@ -24,6 +24,10 @@ impl PolicySet for Policies {
         self.0.iter().flat_map(|set| set.lookups()).collect()
     }
 
+    fn lookups_among_inputs(&self) -> Vec<Lookup> {
+        self.0.iter().flat_map(|set| set.lookups_among_inputs()).collect()
+    }
+
     fn reads_managed_fields(&self) -> bool {
         self.0.iter().any(|set| set.reads_managed_fields())
     }

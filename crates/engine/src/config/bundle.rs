@@ -2,13 +2,13 @@
 
 use porteiro_core::secrets::holds_secret_data;
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_input::{Input, read_document, to_yaml};
+use porteiro_input::{Located, read_document, to_yaml};
 use porteiro_kubernetes::catalog;
 use porteiro_kubernetes::catalog::Entry;
 
 use super::sources::combined;
 use super::{ConfigError, InlineOrPath, Sources, read_crds};
-use crate::objects::read_objects;
+use crate::objects::{Contents, read_objects};
 
 impl Sources {
     /// File names and texts. `config.yaml` is the first, and names the others.
@@ -26,12 +26,14 @@ impl Sources {
         config.remove("check");
         let mut files = Vec::new();
 
-        for (key, file, inputs) in [
-            ("policies", "policies.yaml", combined(&stored, &content.policies, &self.policies)),
-            ("context", "context.yaml", combined(&stored, &content.context, &self.context)),
+        let policies = combined(&stored, &content.policies, &self.policies);
+        let context = combined(&stored, &content.context, &self.context);
+        for (key, file, inputs, objects) in [
+            ("policies", "policies.yaml", &policies, Contents::of_policies(&policies).into_objects()?),
+            ("context", "context.yaml", &context, read_objects(&context)?),
         ] {
             if !inputs.is_empty() {
-                files.push((file, stream(&inputs)?));
+                files.push((file, stream(&objects)?));
                 config.set(key, vec![file]);
             }
         }
@@ -83,6 +85,9 @@ impl Sources {
         {
             catalog.remove("unknownKinds");
         }
+        if self.skips_unsupported {
+            config.set("skipUnsupported", true);
+        }
         for (name, is_on) in &self.feature_gates {
             if let Some(gates) = config.or_insert("featureGates", Value::empty_map) {
                 gates.set(name.clone(), *is_on);
@@ -96,8 +101,7 @@ impl Sources {
     }
 }
 
-fn stream(inputs: &[Input]) -> Result<String, ConfigError> {
-    let objects = read_objects(inputs)?;
+fn stream(objects: &[Located]) -> Result<String, ConfigError> {
     // A CRD only describes such fields.
     let is_secret =
         |value: &Value<'_>| value.get("kind").text() != "CustomResourceDefinition" && holds_secret_data(value);

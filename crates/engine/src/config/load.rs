@@ -8,7 +8,7 @@ use porteiro_core::value::FieldPath;
 use porteiro_core::{KnownObject, PolicySet};
 use porteiro_input::Located;
 use porteiro_kubernetes::Platform;
-use porteiro_kubernetes::catalog::{CatalogFile, Resource, UNLISTED};
+use porteiro_kubernetes::catalog::{Catalog, CatalogFile, Resource, UNLISTED};
 use porteiro_kubernetes::pod_security::Settings;
 use porteiro_packs::{self as packs, Packs};
 
@@ -77,22 +77,17 @@ impl Prepared<'_> {
         self.sources.schema_folders(&self.config)
     }
 
-    pub fn load_with(self, more_kinds: Vec<Resource>) -> Result<Loaded, ConfigError> {
-        let Prepared {
-            sources,
-            config: stored,
-            catalog_files,
-            context,
-            platform,
-            earlier_platform,
-            packs,
-            mut warnings,
-        } = self;
-        let config = &stored.content;
+    pub(super) fn catalog(&self, more_kinds: Vec<Resource>) -> Result<Catalog, ConfigError> {
         // A CRD that exists already defines its kind, and gives params of that kind their defaults.
-        let existing = context.iter().filter(|object| is_crd(object)).flat_map(|crd| Resource::from_crd(&crd.value));
-        let catalog =
-            Arc::new(sources.build_catalog(&stored, &catalog_files, &packs, existing.chain(more_kinds).collect())?);
+        let existing =
+            self.context.iter().filter(|object| is_crd(object)).flat_map(|crd| Resource::from_crd(&crd.value));
+        self.sources.build_catalog(&self.config, &self.catalog_files, &self.packs, existing.chain(more_kinds).collect())
+    }
+
+    pub fn load_with(self, more_kinds: Vec<Resource>) -> Result<Loaded, ConfigError> {
+        let catalog = Arc::new(self.catalog(more_kinds)?);
+        let Prepared { sources, config: stored, context, platform, earlier_platform, packs, mut warnings, .. } = self;
+        let config = &stored.content;
 
         let languages = languages(platform, &catalog);
         let Compiled { policies, errors, warnings: of_policies } = sources.compile_policies(&stored, &languages)?;

@@ -31,6 +31,8 @@ pub struct Config {
     pub packs: BTreeMap<String, bool>,
     /// Files and folders of admission policies and their bindings.
     pub policies: Vec<PathBuf>,
+    /// Leave out, with a warning, the policies that need a feature which porteiro lacks.
+    pub skip_unsupported: bool,
     /// Names of policies of the starter library.
     pub library: Vec<String>,
     /// Files and folders of objects that exist already, such as policies' params.

@@ -18,10 +18,8 @@ const NATIVE_KINDS: [&str; 4] = [
 ];
 
 /// The groups of other engines' policies. Those of their tests and settings are not here.
-const ENGINES: [(&str, &str); 8] = [
-    ("kyverno.io", "Kyverno"),
-    ("policies.kyverno.io", "Kyverno"),
-    ("json.kyverno.io", "Kyverno"),
+const ENGINES: [(&str, &str); 6] = [
+    ("json.kyverno.io", "Kyverno JSON"),
     ("templates.gatekeeper.sh", "Gatekeeper"),
     ("constraints.gatekeeper.sh", "Gatekeeper"),
     ("mutations.gatekeeper.sh", "Gatekeeper"),
@@ -38,18 +36,20 @@ const TELLING_FIELDS: [&str; 5] = ["matchConstraints", "validations", "mutations
 
 const REWRITE: &str = "write it as a ValidatingAdmissionPolicy, or move it out of the policies";
 
-pub fn warnings(inputs: &[Input], contents: &Contents, languages: &[Box<dyn PolicyLanguage>]) -> Vec<String> {
+/// Each with why it is not run and what to do.
+pub fn documents<'c>(contents: &'c Contents, languages: &[Box<dyn PolicyLanguage>]) -> Vec<(&'c Located, String)> {
     let param_kinds: HashSet<&str> =
         contents.objects.iter().filter_map(|object| object.value.at(&["spec", "paramKind", "kind"]).as_str()).collect();
     let is_param = |document: &Located| param_kinds.contains(document.value.get("kind").text());
     let unclaimed = contents.objects.iter().filter(|object| !is_loaded(&object.value, languages));
+    let candidates = unclaimed.chain(&contents.others).filter(|document| !is_param(document));
+    candidates.filter_map(|document| Some((document, cause(&document.value)?))).collect()
+}
 
-    let mut warnings = Vec::new();
-    for document in unclaimed.chain(&contents.others).filter(|document| !is_param(document)) {
-        if let Some(cause) = cause(&document.value) {
-            warnings.push(document.describe(&FieldPath::default(), &format!("not run: {cause}")));
-        }
-    }
+pub fn warnings(inputs: &[Input], contents: &Contents, languages: &[Box<dyn PolicyLanguage>]) -> Vec<String> {
+    let describe =
+        |(document, cause): (&Located, String)| document.describe(&FieldPath::default(), &format!("not run: {cause}"));
+    let mut warnings: Vec<String> = documents(contents, languages).into_iter().map(describe).collect();
     let (rego, _) = Discovery::of_extensions(&["rego"]).find(inputs);
     for file in rego.iter().filter(|file| !file.is_named && !file.name.ends_with("_test.rego")) {
         warnings.push(format!("{}:1:1: not run: porteiro does not run Rego; {REWRITE}", file.name));

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use porteiro_core::syntax::text::{one_of, quote, suggest};
 use porteiro_core::value::{FieldPath, Value};
-use porteiro_core::{PolicyLanguage, Severity};
+use porteiro_core::{PolicyLanguage, Problem, Severity};
 use porteiro_input::{Input, Located};
 use porteiro_kubernetes::Platform;
 use porteiro_kubernetes::catalog::Catalog;
+use porteiro_kyverno::Kyverno;
 use porteiro_policies::library;
 use porteiro_policies::native::Native;
 
@@ -18,7 +19,10 @@ use crate::objects::{Contents, read_objects};
 
 /// Every policy language, in the order in which they run.
 pub fn languages(platform: Platform, catalog: &Arc<Catalog>) -> Vec<Box<dyn PolicyLanguage>> {
-    vec![Box::new(Native { platform, catalog: catalog.clone() })]
+    vec![
+        Box::new(Native { platform, catalog: catalog.clone() }),
+        Box::new(Kyverno { platform, catalog: catalog.clone() }),
+    ]
 }
 
 pub struct Compiled {
@@ -35,7 +39,7 @@ impl Sources {
         languages: &[Box<dyn PolicyLanguage>],
     ) -> Result<Compiled, ConfigError> {
         let inputs = combined(stored, &stored.content.policies, &self.policies);
-        let contents = Contents::of(&inputs);
+        let contents = Contents::of_policies(&inputs);
         let mut errors: Vec<String> = contents.errors.iter().map(ToString::to_string).collect();
         let mut warnings = not_run::warnings(&inputs, &contents, languages);
         let mut documents = contents.objects;
@@ -47,12 +51,22 @@ impl Sources {
         documents.extend(self.library_documents(stored)?);
 
         let values: Vec<&Value<'_>> = documents.iter().map(|document| &document.value).collect();
+        let skips_unsupported = self.skips_unsupported || stored.content.skip_unsupported;
         let mut policies = Policies::default();
         for language in languages {
             let loaded = language.load(&values);
-            for problem in loaded.problems {
-                let list = if problem.severity == Severity::Deny { &mut errors } else { &mut warnings };
-                list.push(documents[problem.document].describe(&problem.path, &problem.message));
+            for problems in loaded.problems.chunk_by(|one, other| one.document == other.document) {
+                let document = &documents[problems[0].document];
+                // What else is found in such a policy is mostly a consequence.
+                if let Some(problem) = problems.iter().find(|problem| problem.is_unsupported) {
+                    let list = if skips_unsupported { &mut warnings } else { &mut errors };
+                    list.push(describe_unsupported(document, problem, skips_unsupported));
+                    continue;
+                }
+                for problem in problems {
+                    let list = if problem.severity == Severity::Deny { &mut errors } else { &mut warnings };
+                    list.push(document.describe(&problem.path, &problem.message));
+                }
             }
             policies.0.push(loaded.policies);
         }
@@ -77,4 +91,19 @@ impl Sources {
         }
         Ok(read_objects(&inputs)?)
     }
+}
+
+fn describe_unsupported(document: &Located, problem: &Problem, is_skipped: bool) -> String {
+    let name = quote(document.value.at(&["metadata", "name"]).text());
+    let cause = format!(
+        "the {} {name} needs {}, which porteiro does not support",
+        document.value.get("kind").text(),
+        problem.message
+    );
+    let message = if is_skipped {
+        format!("left out: {cause}")
+    } else {
+        format!("{cause}; leave it to its own engine, and pass --skip-unsupported to load the rest")
+    };
+    document.describe(&problem.path, &message)
 }

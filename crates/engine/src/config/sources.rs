@@ -36,6 +36,8 @@ pub struct Sources {
     pub unknown_kinds: Option<Mode>,
     /// The highest severity that a finding can have.
     pub mode: Option<Severity>,
+    /// Whether a policy that needs a feature which porteiro lacks is left out with a warning.
+    pub skips_unsupported: bool,
     /// Whether a policy document with an error is only left out. If not, it fails the load.
     pub skips_broken_policies: bool,
 }

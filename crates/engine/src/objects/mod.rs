@@ -22,13 +22,20 @@ pub struct Contents {
 
 /// The manifests in files, folders and texts. The first that cannot be read is an error.
 pub fn read_objects(inputs: &[Input]) -> Result<Vec<Located>, ReadError> {
-    let Contents { objects, errors, .. } = Contents::of(inputs);
-    errors.into_iter().next().map_or(Ok(objects), Err)
+    Contents::of(&Discovery::default(), inputs).into_objects()
 }
 
 impl Contents {
-    pub fn of(inputs: &[Input]) -> Contents {
-        let (sources, errors) = Discovery::default().find(inputs);
+    pub fn of_policies(inputs: &[Input]) -> Contents {
+        Contents::of(&Discovery::of_policies(), inputs)
+    }
+
+    pub fn into_objects(self) -> Result<Vec<Located>, ReadError> {
+        self.errors.into_iter().next().map_or(Ok(self.objects), Err)
+    }
+
+    fn of(discovery: &Discovery, inputs: &[Input]) -> Contents {
+        let (sources, errors) = discovery.find(inputs);
         let mut contents = Contents { errors, ..Contents::default() };
         for source in &sources {
             match source.read() {

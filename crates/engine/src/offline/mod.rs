@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use porteiro_core::value::Value;
-use porteiro_core::{Context, Known, RuleResult, TypeName};
+use porteiro_core::{Context, Known, PolicySet, RuleResult, TypeName};
 use porteiro_input::ReadError;
 use porteiro_kubernetes::catalog::Resource;
 use rayon::prelude::*;
@@ -62,7 +62,8 @@ struct Judged {
 
 impl Run {
     /// `loaded` must have been given the survey's [`Survey::crd_kinds`].
-    pub fn new(survey: Survey, loaded: Arc<Loaded>, submitter: Submitter, now: Timestamp) -> Run {
+    pub fn new(mut survey: Survey, loaded: Arc<Loaded>, submitter: Submitter, now: Timestamp) -> Run {
+        survey.add(loaded.rules.policies.lookups_among_inputs());
         let among_inputs = survey.objects.into_iter().map(|mut object| {
             let namespace = loaded.rules.as_stored(&submitter, &mut object.value);
             (namespace, object)

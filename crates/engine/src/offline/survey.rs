@@ -28,18 +28,16 @@ enum Kept {
 }
 
 struct Wanted {
-    crds: Lookup,
+    /// Set while their kinds are collected.
+    crds: Option<Lookup>,
     /// With the CRDs.
     all: Vec<Lookup>,
 }
 
 impl Survey {
     pub fn of(files: Files) -> Survey {
-        // Policies are loaded after this pass, since they need its CRDs, so their lookups come only from `--context`.
         let crds = Lookup::optional("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        let packs = Packs::default();
-        let all = packs.lookups_in_files().chain([crds.clone(), Lookup::optional("v1", "Namespace")]);
-        let wanted = Wanted { all: all.collect(), crds };
+        let wanted = Wanted { all: always_kept().into_iter().chain([crds.clone()]).collect(), crds: Some(crds) };
 
         let (mut crd_kinds, mut objects) = (Vec::new(), Vec::new());
         for kept in wanted.in_files(&files).into_iter().chain(wanted.in_builds(&files)) {
@@ -53,12 +51,36 @@ impl Survey {
         objects.sort_by(|one, other| one.place.cmp(&other.place));
         Survey { crd_kinds, objects, files }
     }
+
+    /// Policies are loaded after the first pass, since they need its CRDs. What they look up takes another.
+    pub(super) fn add(&mut self, mut lookups: Vec<Lookup>) {
+        let kept = always_kept();
+        lookups.retain(|lookup| !kept.iter().any(|kept| kept.is_of(lookup.type_name())));
+        if lookups.is_empty() {
+            return;
+        }
+        let wanted = Wanted { all: lookups, crds: None };
+        for kept in wanted.in_files(&self.files).into_iter().chain(wanted.in_builds(&self.files)) {
+            if let Kept::Object(object) = kept {
+                self.objects.push(object);
+            }
+        }
+        self.objects.sort_by(|one, other| one.place.cmp(&other.place));
+    }
+}
+
+fn always_kept() -> Vec<Lookup> {
+    Packs::default().lookups_in_files().chain([Lookup::optional("v1", "Namespace")]).collect()
 }
 
 impl Wanted {
+    fn defines_kinds(&self, value: &Value<'_>) -> bool {
+        self.crds.as_ref().is_some_and(|crds| crds.is_of(TypeName::of(value)))
+    }
+
     fn keep(&self, value: &Value<'_>, place: impl FnOnce() -> String) -> Option<Kept> {
         let kind = TypeName::of(value);
-        if self.crds.is_of(kind) {
+        if self.defines_kinds(value) {
             return Some(Kept::Kinds(Resource::from_crd(value)));
         }
         let is_wanted = self.all.iter().any(|lookup| lookup.is_of(kind));
@@ -75,7 +97,7 @@ impl Wanted {
                 return Vec::new();
             }
             let (place, namespaces) = (|| found.source.name.clone(), kustomizations.namespaces(found.source));
-            if namespaces.is_empty() || self.crds.is_of(TypeName::of(&value)) {
+            if namespaces.is_empty() || self.defines_kinds(&value) {
                 return self.keep(&value, place).into_iter().collect();
             }
             // Each overlay makes its own copy, and one with no namespace leaves the object where it is.

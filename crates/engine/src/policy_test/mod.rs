@@ -1,13 +1,14 @@
 //! Runs users' tests of their own policies, through the same engine as `check`.
 
 mod format;
+mod kyverno;
 
 use std::path::Path;
 
 use jiff::Timestamp;
 use porteiro_core::value::{FieldPath, Value, diff};
 use porteiro_core::{Concern, Finding, Known, KnownObject, Operation, Severity, TypeName, secrets};
-use porteiro_input::Input;
+use porteiro_input::{Input, read_document};
 use porteiro_kubernetes::catalog::{KindPattern, Resource};
 
 use self::format::{Expectation, Outcome, SubResource, Test, TestFile, TestOperation};
@@ -16,9 +17,21 @@ use crate::config::{ConfigError, InlineOrPath, Sources, Stored};
 use crate::objects::read_objects;
 use crate::report::{Case, CaseOutcome};
 
+/// Whether a file in a folder is named as a file of tests.
+pub fn is_test_name(path: &Path) -> bool {
+    kyverno::is_suite_name(path)
+        || path.file_stem().is_some_and(|stem| stem.to_string_lossy().to_lowercase().ends_with(".test"))
+}
+
 /// A case for each test of the file, or one for the file if it cannot be run. A file that names no configuration gets
 /// that of `otherwise`.
 pub fn run(path: &Path, otherwise: &Sources, now: Timestamp) -> Vec<Case> {
+    // To read a pipe here would take its text from the suite.
+    let holds_suite =
+        || path.is_file() && read_document(&Input::path(path)).is_ok_and(|file| kyverno::is_suite(&file.value));
+    if kyverno::is_suite_name(path) || holds_suite() {
+        return kyverno::run(path, now);
+    }
     let name = path.to_string_lossy();
     let suite = match Suite::load(path, otherwise, now) {
         Ok(suite) => suite,
@@ -58,6 +71,7 @@ impl Suite {
             library: content.library.clone(),
             crds: resolve(&content.crds),
             context: resolve(&content.context),
+            skips_unsupported: otherwise.skips_unsupported,
             ..Sources::default()
         };
         let loaded = sources.load()?;

@@ -6,7 +6,7 @@ mod pod;
 #[cfg(test)]
 mod tests;
 
-use porteiro_core::value::NULL;
+use porteiro_core::value::{Field, FieldPath, NULL};
 use porteiro_core::{Context, Findings, Operation, Reason, Request};
 
 use self::controls::Violations;
@@ -60,9 +60,10 @@ pub fn check(
         return;
     }
 
+    let pod = path_to_pod.iter().fold(request.root(), |field, name| field.field(name));
     let mut violations = Violations::default();
     for demand in demands {
-        let pod = Pod::new(request, path_to_pod, demand.version.min(platform.minor().into()), demand.level);
+        let pod = Pod::new(pod, demand.version.min(platform.minor().into()), demand.level);
         for control in controls::of_level(demand.level).filter(|control| control.since <= pod.version) {
             (control.check)(&pod, &mut violations);
             for (path, advice) in violations.found.drain(..) {
@@ -71,4 +72,29 @@ pub fn check(
             }
         }
     }
+}
+
+/// A field that breaks a control.
+pub struct Violation {
+    /// The id of the control's rule.
+    pub control: &'static str,
+    pub path: FieldPath,
+    pub advice: String,
+}
+
+/// For a policy language that applies the standards itself. `pod` has a Pod's `metadata` and `spec`, and `minor` is the
+/// standards' version. A field that breaks two controls is listed for each.
+pub fn violations(pod: Field<'_>, level: Level, minor: u8) -> Vec<Violation> {
+    let pod = Pod::new(pod, minor.into(), level);
+    let mut all = Vec::new();
+    for control in controls::of_level(level).filter(|control| control.since <= pod.version) {
+        let mut violations = Violations::default();
+        (control.check)(&pod, &mut violations);
+        all.extend(violations.found.into_iter().map(|(path, advice)| Violation {
+            control: control.rule.id,
+            path,
+            advice,
+        }));
+    }
+    all
 }

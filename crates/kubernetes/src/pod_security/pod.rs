@@ -50,8 +50,7 @@ pub struct Pod<'v> {
 }
 
 impl<'v> Pod<'v> {
-    pub fn new(request: &Request<'v>, path: &[&'v str], version: Version, level: Level) -> Self {
-        let pod = path.iter().fold(request.root(), |field, name| field.field(name));
+    pub fn new(pod: Field<'v>, version: Version, level: Level) -> Self {
         Pod { metadata: pod.field("metadata"), spec: pod.field("spec"), version, level }
     }
 

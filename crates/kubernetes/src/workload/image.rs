@@ -16,14 +16,23 @@ pub fn check(image: Field<'_>, findings: &mut Findings) {
     let before_path = text.rsplit("://").next().and_then(|rest| rest.split_once('/')).map_or("", |(host, _)| host);
     if before_path.contains('@') && !is_placeholder {
         findings.add(&IMAGE, image, "has credentials in it, so it cannot be pulled; put them in imagePullSecrets");
-    } else if let Some(cause) = fault(text).filter(|_| !is_placeholder) {
+    } else if let Some(cause) = parse_image(text).err().filter(|_| !is_placeholder) {
         findings.add(&IMAGE, image, format!("{} is no image reference, so it cannot be pulled; {cause}", quote(text)));
     }
 }
 
-fn fault(reference: &str) -> Option<&'static str> {
+/// The parts of a reference, as they are written.
+pub struct ImageReference<'t> {
+    pub host: Option<&'t str>,
+    pub path: &'t str,
+    pub tag: Option<&'t str>,
+    pub digest: Option<&'t str>,
+}
+
+/// The error says what a reference must be like.
+pub fn parse_image(reference: &str) -> Result<ImageReference<'_>, &'static str> {
     if reference.contains("://") {
-        return Some("leave the scheme out");
+        return Err("leave the scheme out");
     }
     let (rest, digest) = reference.split_once('@').map_or((reference, None), |(rest, digest)| (rest, Some(digest)));
     let is_host = |first: &str| first.contains(['.', ':']) || first == "localhost" || first != first.to_lowercase();
@@ -41,7 +50,8 @@ fn fault(reference: &str) -> Option<&'static str> {
         (tag.is_none_or(is_valid_tag), "a tag is 1 to 128 letters, digits, '_', '.' and '-', after one colon"),
         (digest.is_none_or(is_valid_digest), "a digest is sha256: and 64 lower-case hexadecimal digits"),
     ];
-    faults.into_iter().find(|(is_valid, _)| !is_valid).map(|(_, cause)| cause)
+    let fault = faults.into_iter().find(|(is_valid, _)| !is_valid);
+    fault.map_or(Ok(ImageReference { host, path, tag, digest }), |(_, cause)| Err(cause))
 }
 
 fn is_valid_host(host: &str) -> bool {
@@ -82,7 +92,7 @@ mod tests {
     fn references() {
         let digest = format!("a:1@sha256:{}", "0f".repeat(32));
         for valid in ["nginx", "localhost:5000/a", "Registry/a__b--c.d:V1_a.b-c", "[::1]:5000/a", "a/b/c:1", &digest] {
-            assert_eq!(fault(valid), None, "{valid}");
+            assert_eq!(parse_image(valid).err(), None, "{valid}");
         }
         for invalid in [
             "Nginx",
@@ -99,7 +109,7 @@ mod tests {
             "a:1/b:2:3",
             "a:-1",
         ] {
-            assert!(fault(invalid).is_some(), "{invalid}");
+            assert!(parse_image(invalid).is_err(), "{invalid}");
         }
     }
 }

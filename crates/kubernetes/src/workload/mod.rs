@@ -10,6 +10,7 @@ use porteiro_core::syntax::text::{quote, suggest};
 use porteiro_core::value::Field;
 use porteiro_core::{Concern, Findings, Request, Rule, Severity, Traits};
 
+pub use self::image::{ImageReference, parse_image};
 pub use self::index::{Entry, INDEXED_KINDS, Index};
 use crate::catalog::Resource;
 

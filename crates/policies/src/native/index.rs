@@ -51,6 +51,10 @@ impl<Body> Policies<Body> {
         (0..found.len()).map(move |at| &self.list[found[at]])
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Policy<Body>> {
+        self.list.iter()
+    }
+
     pub fn rules(&self) -> impl Iterator<Item = &RuleId> {
         self.list.iter().map(|policy| &policy.common.rule)
     }

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use porteiro_cel::{Arena, Authorizer, Dict, Error, Host, Outcome, Val};
+use porteiro_cel::{Arena, Authorizer, Dict, Error, Host, Meter, Outcome, Val};
 use porteiro_core::value::Value;
 use porteiro_core::{Operation, Request, TypeName};
 
@@ -21,6 +21,8 @@ const NAMESPACE_NAME: usize = 5;
 pub const NULL_NAMESPACE: usize = 6;
 const AUTHORIZER: usize = 7;
 const REQUEST_RESOURCE: usize = 8;
+/// The one input that another language may add.
+pub const EXTENSION: usize = 9;
 
 /// The place of an expression in a policy, which decides what it can read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,8 +99,13 @@ impl Host for Inputs<'_> {
             NAMESPACE_NAME => Val::Str(namespace().ok_or(Error::NoSuchKey("metadata"))?),
             AUTHORIZER => Val::Authorizer(arena.alloc(Authorizer::of(request))),
             REQUEST_RESOURCE => Val::Authorizer(arena.alloc(Authorizer::for_resource_of(request))),
+            EXTENSION if let Some(extension) = self.invocation.evaluation.extension => extension.input(input, arena)?,
             _ => Val::Null,
         })
+    }
+
+    fn call<'a>(&'a self, function: &str, arguments: &[Val<'a>], meter: &mut Meter<'a>) -> Outcome<'a> {
+        self.invocation.evaluation.extension.ok_or(Error::NoOverload)?.call(function, arguments, meter)
     }
 
     fn is_cancelled(&self) -> bool {
@@ -115,7 +122,7 @@ fn map<'a>(arena: &'a Arena, fields: impl IntoIterator<Item = (&'a str, Val<'a>)
 }
 
 /// `request`: an AdmissionRequest without its objects. As in JSON, names that are empty are absent.
-fn describe<'a>(request: &Request<'a>, other_version: Option<&'a str>, arena: &'a Arena) -> Val<'a> {
+pub fn describe<'a>(request: &Request<'a>, other_version: Option<&'a str>, arena: &'a Arena) -> Val<'a> {
     let converted = |name: TypeName<'a>| TypeName { version: other_version.unwrap_or(name.version), ..name };
     let type_name = |field, TypeName { group, version, name }| {
         map(arena, [("group", Val::Str(group)), ("version", Val::Str(version)), (field, Val::Str(name))])

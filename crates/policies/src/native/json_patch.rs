@@ -26,6 +26,23 @@ pub fn apply<'v>(object: &Value<'v>, patch: &Value<'v>) -> Result<Value<'v>, Str
     Ok(document.root)
 }
 
+/// Changes `object` in place, and after an error leaves it half changed. `add` makes the parents that are missing,
+/// `remove` passes over what is not there, and a `test` that fails is an error.
+pub fn apply_leniently<'v>(object: &mut Value<'v>, operations: &[Value<'v>]) -> Result<(), &'static str> {
+    let mut document = Document { root: std::mem::take(object), copied: 0 };
+    let outcome = operations.iter().try_for_each(|operation| {
+        let (name, path) = (operation.get("op").text(), operation.get("path").text());
+        match name {
+            "add" => document.make_parents(&parse(path)?),
+            "remove" => return parse(path).map(|path| drop(document.take(&path))),
+            _ => {}
+        }
+        if document.perform(name, path, operation)? { Ok(()) } else { Err("a test operation failed") }
+    });
+    *object = document.root;
+    outcome
+}
+
 struct Document<'v> {
     root: Value<'v>,
     copied: usize,
@@ -61,6 +78,26 @@ impl<'v> Document<'v> {
             _ => return Err("op must be add, remove, replace, move, copy or test"),
         }
         Ok(true)
+    }
+
+    /// A parent is a list if the step after it is a position.
+    fn make_parents(&mut self, path: &[String]) {
+        let mut value = &mut self.root;
+        for steps in path.windows(2).take(MAX_DEPTH) {
+            let is_list = steps[1] == "-" || steps[1].parse::<isize>().is_ok();
+            let empty = || if is_list { Value::List(Vec::new()) } else { Value::empty_map() };
+            let next = match value {
+                Value::List(items) => {
+                    if steps[0].parse() == Ok(items.len()) {
+                        items.push(empty());
+                    }
+                    index(&steps[0], items.len()).ok().map(|at| &mut items[at])
+                }
+                _ => value.or_insert(steps[0].clone(), empty),
+            };
+            let Some(next) = next else { return };
+            value = next;
+        }
     }
 
     fn find(&mut self, path: &[String]) -> Attempt<&mut Value<'v>> {

@@ -2,14 +2,16 @@
 //! <https://kubernetes.io/docs/reference/access-authn-authz/validating-admission-policy/>.
 //!
 //! `load` compiles documents into the `model`. For a request, `selection` finds each policy, binding and
-//! param that apply, and `validate` or `mutate` runs that `invocation`.
+//! param that apply, and `validate` or `mutate` runs that `invocation`. Other languages build on this through
+//! `extension`.
 
 mod additions;
 mod apply;
+pub mod extension;
 mod index;
 mod inputs;
 mod invocation;
-mod json_patch;
+pub mod json_patch;
 mod load;
 mod matching;
 mod model;
@@ -114,7 +116,7 @@ impl PolicySet for NativePolicies {
     }
 
     fn validate(&self, request: &Request<'_>, context: &dyn Context, findings: &mut Findings) {
-        validate::run(&self.validating, Evaluation { request, catalog: &self.catalog, context }, findings);
+        validate::run(&self.validating, Evaluation::new(request, &self.catalog, context), findings);
     }
 
     fn mutate<'v>(
@@ -125,7 +127,7 @@ impl PolicySet for NativePolicies {
         findings: &mut Findings,
     ) -> Option<Value<'v>> {
         let request = &request.with_object(object);
-        mutate::run(&self.mutating, Evaluation { request, catalog: &self.catalog, context }, object, findings)
+        mutate::run(&self.mutating, Evaluation::new(request, &self.catalog, context), object, findings)
     }
 }
 

@@ -76,7 +76,8 @@ impl<'v> Draft<'_, 'v> {
         // The earlier copies are freed before another is made.
         self.defaulted = None;
         let changed = self.changed.insert(mutated);
-        if let Some(resource) = resource {
+        // Only the API server fills in defaults between mutations. The engines of other languages do not.
+        if let Some(resource) = resource.filter(|_| self.evaluation.extension.is_none()) {
             let mut defaulted = changed.clone();
             apiserver::apply_defaults(resource, &mut defaulted);
             self.defaulted = (defaulted != *changed).then_some(defaulted);

@@ -39,7 +39,8 @@ pub fn find<'r>(
         let cluster_would_know = evaluation.request.origin != Origin::File && known.is_some();
         let remedy = if cluster_would_know { "create it" } else { "give it with --context" };
         let missing = format!("{}; {remedy}", describe_missing(kind.name, namespace, reference));
-        if reference.is_required {
+        // The languages that extend this one never deny for what only a cluster knows.
+        if reference.is_required && (cluster_would_know || evaluation.extension.is_none()) {
             let why = format!("no params found for policy binding with `Deny` parameterNotFoundAction: {missing}");
             misconfigured(&why, findings);
         } else if !cluster_would_know {

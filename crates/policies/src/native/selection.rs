@@ -1,5 +1,6 @@
 //! Finds the policies, bindings and params that apply to a request.
 
+use porteiro_cel::Host;
 use porteiro_core::value::{NULL, Value};
 use porteiro_core::{Context, Findings, Origin, Request, TypeName};
 use porteiro_kubernetes::catalog::Catalog;
@@ -16,11 +17,17 @@ pub struct Evaluation<'r> {
     pub request: &'r Request<'r>,
     pub catalog: &'r Catalog,
     pub context: &'r dyn Context,
+    /// Answers for the names and functions that another language has added.
+    pub extension: Option<&'r dyn Host>,
 }
 
 impl<'r> Evaluation<'r> {
+    pub fn new(request: &'r Request<'r>, catalog: &'r Catalog, context: &'r dyn Context) -> Self {
+        Evaluation { request, catalog, context, extension: None }
+    }
+
     /// Calls `run` once for each policy, binding and param. If one cannot run, the reason is reported.
-    pub fn each_invocation<Body>(
+    pub(super) fn each_invocation<Body>(
         self,
         policies: &'r Policies<Body>,
         findings: &mut Findings,

@@ -7,6 +7,7 @@ use porteiro_core::value::Field;
 use porteiro_core::{Reason, Severity};
 
 use super::reader::Reader;
+use crate::native::extension::Dialect;
 use crate::native::inputs;
 use crate::native::inputs::{OBJECT, OLD_OBJECT, PARAMS, Place};
 use crate::native::model::{Mutating, PatchType, Validating, Validation};
@@ -16,9 +17,15 @@ pub struct Scope {
     pub has_params: bool,
     pub has_patch_types: bool,
     pub variables: Vec<Variable>,
+    /// What another language adds.
+    pub dialect: Option<Dialect>,
 }
 
 impl Scope {
+    pub fn new(has_params: bool, has_patch_types: bool) -> Scope {
+        Scope { has_params, has_patch_types, variables: Vec::new(), dialect: None }
+    }
+
     /// With no `types`, the result may have any.
     pub fn compile(
         &self,
@@ -31,9 +38,11 @@ impl Scope {
         if source.trim().is_empty() {
             return None;
         }
+        let mut inputs = inputs::declared(if self.dialect.is_some() { Place::Other } else { place }, self.has_params);
+        inputs.extend(self.dialect.map(|dialect| (dialect.input, inputs::EXTENSION)));
         let environment = Environment {
-            libraries: reader.platform.cel_libraries(),
-            inputs: &inputs::declared(place, self.has_params),
+            libraries: self.dialect.map_or_else(|| reader.platform.cel_libraries(), |dialect| dialect.libraries),
+            inputs: &inputs,
             types: &*ADMISSION_TYPES,
             variables: &self.variables,
             has_patch_types: self.has_patch_types,
@@ -41,6 +50,9 @@ impl Scope {
         let compiled = Program::compile(source, environment);
         let compiled = if types.is_empty() { compiled } else { compiled.and_then(|program| program.returning(types)) };
         let program = compiled.map_err(|why| reader.error(field, why)).ok()?;
+        if self.dialect.is_some() {
+            return Some(program);
+        }
         if types == ["bool"] && matches!(program.selected_input(), Some(OBJECT | OLD_OBJECT | PARAMS)) {
             reader.error(field, "must evaluate to bool but got dyn; compare the field, as in `… == true`");
         } else if let Some(why) = program.refusal(types) {
@@ -63,6 +75,8 @@ pub trait Body {
 
     /// What a binding with this `spec` does about failures.
     fn actions(spec: Field<'_>, reader: &mut Reader<'_>) -> Vec<Severity>;
+
+    fn programs(&self) -> impl Iterator<Item = &Program>;
 }
 
 impl Body for Validating {
@@ -74,11 +88,7 @@ impl Body for Validating {
         if validations.items().len() + annotations.items().len() == 0 {
             reader.error(validations, "is required; a policy needs validations or auditAnnotations");
         }
-        reader.check_names(annotations, "key");
-        Validating {
-            validations: validations.items().filter_map(|item| validation(item, scope, reader)).collect(),
-            annotations: annotations.items().filter_map(|item| annotation(item, scope, reader)).collect(),
-        }
+        validating(validations, annotations, scope, reader)
     }
 
     fn actions(spec: Field<'_>, reader: &mut Reader<'_>) -> Vec<Severity> {
@@ -91,6 +101,24 @@ impl Body for Validating {
             reader.error(list, "must not contain both Deny and Warn, which would report each failure twice; keep one");
         }
         actions
+    }
+
+    fn programs(&self) -> impl Iterator<Item = &Program> {
+        let validations = self.validations.iter().flat_map(|each| each.message_expression.iter().chain([&each.test]));
+        validations.chain(self.annotations.iter().map(|(_, program)| program))
+    }
+}
+
+pub fn validating(
+    validations: Field<'_>,
+    annotations: Field<'_>,
+    scope: &Scope,
+    reader: &mut Reader<'_>,
+) -> Validating {
+    reader.check_names(annotations, "key");
+    Validating {
+        validations: validations.items().filter_map(|item| validation(item, scope, reader)).collect(),
+        annotations: annotations.items().filter_map(|item| annotation(item, scope, reader)).collect(),
     }
 }
 
@@ -144,6 +172,10 @@ impl Body for Mutating {
 
     fn actions(_: Field<'_>, _: &mut Reader<'_>) -> Vec<Severity> {
         vec![Severity::Deny]
+    }
+
+    fn programs(&self) -> impl Iterator<Item = &Program> {
+        self.mutations.iter().map(|(_, program)| program)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads policies and bindings from documents, and reports what the API server would refuse in them.
 
-mod bodies;
-mod criteria;
+pub mod bodies;
+pub mod criteria;
 mod reader;
 
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use porteiro_core::{Problem, RuleId, Traits};
 
 pub use self::bodies::Body;
 use self::bodies::Scope;
-use self::reader::Reader;
+pub use self::reader::Reader;
 use super::inputs::{NULL_NAMESPACE, Place};
 use super::model::{Binding, Common, ParamKind, ParamRef, Policy};
 use super::{FAMILY, Native};
@@ -97,12 +97,8 @@ fn policy<B: Body>(name: &str, spec: Field<'_>, reader: &mut Reader<'_>) -> Poli
     if constraints.get("resourceRules").items().is_empty() {
         reader.error(constraints.field("resourceRules"), "is required; list the resources that the policy is for");
     }
-    let kind = spec.field("paramKind");
-    let param_kind = kind.is_set().then(|| ParamKind {
-        api_version: reader.required(kind.field("apiVersion")).to_owned(),
-        kind: reader.required(kind.field("kind")).to_owned(),
-    });
-    let mut scope = Scope { has_params: param_kind.is_some(), has_patch_types: B::MUTATES, variables: Vec::new() };
+    let param_kind = param_kind(spec.field("paramKind"), reader);
+    let mut scope = Scope::new(param_kind.is_some(), B::MUTATES);
     let conditions = conditions(spec.field("matchConditions"), &scope, reader);
     define_variables(spec.field("variables"), &mut scope, reader);
     let body = B::read(spec, &scope, reader);
@@ -119,7 +115,14 @@ fn policy<B: Body>(name: &str, spec: Field<'_>, reader: &mut Reader<'_>) -> Poli
     Policy { common, body }
 }
 
-fn conditions(list: Field<'_>, scope: &Scope, reader: &mut Reader<'_>) -> Vec<Program> {
+pub fn param_kind(kind: Field<'_>, reader: &mut Reader<'_>) -> Option<ParamKind> {
+    kind.is_set().then(|| ParamKind {
+        api_version: reader.required(kind.field("apiVersion")).to_owned(),
+        kind: reader.required(kind.field("kind")).to_owned(),
+    })
+}
+
+pub fn conditions(list: Field<'_>, scope: &Scope, reader: &mut Reader<'_>) -> Vec<Program> {
     reader.check_names(list, "name");
     let expressions = list.items().map(|condition| condition.field("expression"));
     let compiled = expressions.filter_map(|expression| {
@@ -132,7 +135,7 @@ fn conditions(list: Field<'_>, scope: &Scope, reader: &mut Reader<'_>) -> Vec<Pr
     compiled.collect()
 }
 
-fn define_variables(list: Field<'_>, scope: &mut Scope, reader: &mut Reader<'_>) {
+pub fn define_variables(list: Field<'_>, scope: &mut Scope, reader: &mut Reader<'_>) {
     reader.check_names(list, "name");
     for variable in list.items() {
         let name = variable.field("name");
@@ -158,7 +161,7 @@ fn binding<B: Body>(spec: Field<'_>, policy: &Common, reader: &mut Reader<'_>) -
     }
 }
 
-fn param_ref(reference: Field<'_>, reader: &mut Reader<'_>) -> ParamRef {
+pub fn param_ref(reference: Field<'_>, reader: &mut Reader<'_>) -> ParamRef {
     let name = reference.field("name").text();
     let selector = reference.field("selector");
     if name.is_empty() != selector.is_set() {

@@ -28,6 +28,18 @@ impl Reader<'_> {
         self.note(Severity::Warn, field.path(), message.into());
     }
 
+    /// `feature` is a noun phrase, such as "image verification".
+    pub fn unsupported(&mut self, field: Field<'_>, feature: impl Into<String>) {
+        let (path, message) = (field.path(), feature.into());
+        self.problems.push(Problem {
+            document: self.document,
+            path,
+            severity: Severity::Deny,
+            message,
+            is_unsupported: true,
+        });
+    }
+
     /// Whether the document being read has an error.
     pub fn has_error(&self) -> bool {
         let mut own = self.problems.iter().rev().take_while(|problem| problem.document == self.document);
@@ -35,11 +47,11 @@ impl Reader<'_> {
     }
 
     fn note(&mut self, severity: Severity, path: FieldPath, message: String) {
-        self.problems.push(Problem { document: self.document, path, severity, message });
+        self.problems.push(Problem { document: self.document, path, severity, message, is_unsupported: false });
     }
 
     /// Whether every field is known and has its type. A misspelt one would weaken a policy unnoticed.
-    pub fn check_shape(&mut self, root: Field<'_>, kind: &str) -> bool {
+    pub(super) fn check_shape(&mut self, root: Field<'_>, kind: &str) -> bool {
         let before = self.problems.len();
         let api_versions = VERSIONS.map(|version| format!("{GROUP}/{version}"));
         if !api_versions.iter().any(|known| known == root.get("apiVersion").text()) {

@@ -1,0 +1,201 @@
+//! Holds the `results` of a suite against what the policies did.
+
+use porteiro_core::Operation;
+use porteiro_core::syntax::text::quote;
+use porteiro_core::value::{FieldPath, Value, diff};
+use porteiro_kyverno::trial::{RuleResult, Verdict};
+
+use super::suite::{Suite, default_namespace, read_beside};
+use super::{Response, get};
+use crate::report::{Case, CaseOutcome};
+
+const VERDICTS: [(&str, Verdict); 5] = [
+    ("pass", Verdict::Pass),
+    ("fail", Verdict::Fail),
+    // Kyverno calls a failure so if its policy is not scored.
+    ("warn", Verdict::Fail),
+    ("skip", Verdict::Skip),
+    ("error", Verdict::Error),
+];
+
+/// Why a row did not pass.
+struct Miss(CaseOutcome, String);
+
+pub fn check(suite: &Suite) -> Vec<Case> {
+    let case = |name: String, path: &FieldPath, outcome: Result<(), Miss>| {
+        let (outcome, details) = outcome.map_or_else(
+            |Miss(outcome, why)| (outcome, suite.source.describe(path, &why)),
+            |()| (CaseOutcome::Passed, String::new()),
+        );
+        Case { file: suite.source.file().to_owned(), name, outcome, details }
+    };
+    let mut cases = Vec::new();
+    for (at, fields) in get(&suite.source.value, "results").items().iter().enumerate() {
+        let row = Row { suite, fields };
+        for resource in row.resource_names() {
+            let name = [row.text("policy"), row.text("rule"), resource].into_iter().filter(|part| !part.is_empty());
+            cases.push(case(
+                name.collect::<Vec<_>>().join(" / "),
+                &FieldPath::of(&["results"]).index(at),
+                row.check(resource),
+            ));
+        }
+    }
+    for at in 0..get(&suite.source.value, "checks").items().len() {
+        let miss = Miss(CaseOutcome::Skipped, "porteiro does not support assertion trees".to_owned());
+        cases.push(case("checks".to_owned(), &FieldPath::of(&["checks"]).index(at), Err(miss)));
+    }
+    if cases.is_empty() {
+        let miss = Miss(CaseOutcome::Skipped, "it expects nothing; add results".to_owned());
+        cases.push(case("results".to_owned(), &FieldPath::default(), Err(miss)));
+    }
+    cases
+}
+
+#[derive(Clone, Copy)]
+struct Row<'s> {
+    suite: &'s Suite,
+    fields: &'s Value<'static>,
+}
+
+impl<'s> Row<'s> {
+    fn text(self, key: &str) -> &'s str {
+        get(self.fields, key).text()
+    }
+
+    /// The first that is set, of a key and its older spellings.
+    fn first_of(self, keys: &[&str]) -> &'s Value<'static> {
+        keys.iter().map(|key| get(self.fields, key)).find(|value| !value.is_null()).unwrap_or(get(self.fields, keys[0]))
+    }
+
+    /// An empty name stands for every object.
+    fn resource_names(self) -> Vec<&'s str> {
+        let listed = self.first_of(&["resources", "resource"]);
+        if listed.items().is_empty() { vec![listed.text()] } else { listed.items().iter().map(Value::text).collect() }
+    }
+
+    fn policy(self) -> &'s str {
+        self.text("policy").rsplit('/').next().unwrap_or_default()
+    }
+
+    fn check(self, resource: &str) -> Result<(), Miss> {
+        let wrong = |why: String| Miss(CaseOutcome::Error, why);
+        let is_loaded = self.suite.policies.trials().any(|trial| trial.name() == self.policy());
+        match self.suite.left_out.iter().find(|policy| policy.name == self.policy()) {
+            Some(policy) if policy.is_broken => return Err(wrong(policy.why.clone())),
+            Some(policy) if !is_loaded => return Err(Miss(CaseOutcome::Skipped, policy.why.clone())),
+            _ if !is_loaded => {
+                return Err(wrong(format!("the suite has no policy {}; correct the name", quote(self.policy()))));
+            }
+            _ => {}
+        }
+        let word = self.first_of(&["result", "status"]).text();
+        let expected = VERDICTS.iter().find(|(known, _)| *known == word).map(|(_, verdict)| *verdict);
+        let expected = expected.ok_or_else(|| wrong("result must be pass, fail, skip, warn or error".to_owned()))?;
+        let objects = self.objects(resource);
+        if objects.is_empty() {
+            return Err(wrong(format!("the suite has no resource {}; correct the name", quote(resource))));
+        }
+        for object in objects {
+            let responses = self.suite.respond(object, Operation::parse(self.text("operation")));
+            let own: Vec<&Response<'_>> =
+                responses.iter().filter(|response| response.policy == self.policy()).collect();
+            self.compare_verdict(expected, own.iter().flat_map(|response| &response.results))?;
+            own.last().map_or(Ok(()), |response| self.compare_patched(&response.patched))?;
+        }
+        Ok(())
+    }
+
+    /// Kyverno finds an object by its name alone, so the row's `kind` only chooses among namesakes.
+    fn objects(self, resource: &str) -> Vec<&'s Value<'static>> {
+        let mut parts = resource.rsplit('/');
+        let (name, namespace) = (parts.next().unwrap_or_default(), parts.next().unwrap_or(self.text("namespace")));
+        let fits = |object: &Value<'_>, key, wanted: &str| {
+            wanted.is_empty() || object.get("metadata").get(key).as_str().is_none_or(|own| own == wanted)
+        };
+        let mut objects: Vec<_> = self
+            .suite
+            .resources
+            .iter()
+            .filter(|object| fits(object, "name", name) && fits(object, "namespace", namespace))
+            .collect();
+        let is_of_kind = |object: &&Value<'_>| object.get("kind").text() == self.text("kind");
+        if objects.iter().any(is_of_kind) {
+            objects.retain(is_of_kind);
+        }
+        objects
+    }
+
+    fn compare_verdict<'r>(self, expected: Verdict, results: impl Iterator<Item = &'r RuleResult>) -> Result<(), Miss> {
+        let bare =
+            |rule: &'r str| rule.strip_prefix("autogen-cronjob-").or(rule.strip_prefix("autogen-")).unwrap_or(rule);
+        let is_meant = |result: &&'r RuleResult| {
+            let wanted = self.text("rule");
+            wanted.is_empty() || result.rule.is_empty() || wanted == result.rule || wanted == bare(&result.rule)
+        };
+        let order = [Verdict::Fail, Verdict::Error, Verdict::NotChecked, Verdict::Pass, Verdict::Skip];
+        let worst =
+            results.filter(is_meant).min_by_key(|result| order.iter().position(|verdict| *verdict == result.verdict));
+        let word = |verdict| VERDICTS.iter().find(|(_, known)| *known == verdict).map_or("", |(word, _)| word);
+        match worst {
+            // Kyverno has no result for a rule that does not match, and its command line takes that for either.
+            None if matches!(expected, Verdict::Pass | Verdict::Skip) => Ok(()),
+            None => Err(Miss(
+                CaseOutcome::Failed,
+                format!("expected {}, but the rule does not match the object", word(expected)),
+            )),
+            Some(result) if result.verdict == expected => Ok(()),
+            Some(result) if result.verdict == Verdict::NotChecked => {
+                Err(Miss(CaseOutcome::Skipped, result.message.clone()))
+            }
+            Some(result) => {
+                let why = format!("expected {}, got {}\n{}", word(expected), word(result.verdict), result.message);
+                Err(Miss(CaseOutcome::Failed, why.trim_end().to_owned()))
+            }
+        }
+    }
+
+    fn compare_patched(self, patched: &Value<'static>) -> Result<(), Miss> {
+        let file = self.first_of(&["patchedResources", "patchedResource"]);
+        let documents =
+            read_beside(&self.suite.source, file).map_err(|error| Miss(CaseOutcome::Error, error.to_string()))?;
+        let identity = |object: &Value<'_>| {
+            [object.get("kind"), object.at(&["metadata", "name"])].map(|part| part.text().to_owned())
+        };
+        let mut twins = documents
+            .iter()
+            .map(|document| &document.value)
+            .filter(|other| documents.len() == 1 || identity(other) == identity(patched));
+        let Some(expected) = twins.next() else {
+            return if documents.is_empty() {
+                Ok(())
+            } else {
+                Err(Miss(CaseOutcome::Error, "patchedResources lacks this object; add it".to_owned()))
+            };
+        };
+        let [mut expected, mut actual] = [expected.clone(), patched.clone()];
+        default_namespace(&mut expected, &self.suite.catalog);
+        [&mut expected, &mut actual].into_iter().for_each(remove_empty_members);
+        // Only the places are shown, since the values may be secret.
+        let places: Vec<String> = diff(&expected, &actual)
+            .iter()
+            .filter_map(|change| Some(serde_json::to_value(change).ok()?["path"].as_str()?.to_owned()))
+            .collect();
+        if places.is_empty() {
+            Ok(())
+        } else {
+            Err(Miss(CaseOutcome::Failed, format!("the patched object differs at {}", places.join(", "))))
+        }
+    }
+}
+
+/// Kyverno compares objects without their nulls and empty maps and lists.
+fn remove_empty_members(value: &mut Value<'_>) {
+    value.items_mut().iter_mut().for_each(remove_empty_members);
+    if let Some(members) = value.as_map_mut() {
+        members.retain(|_, member| {
+            remove_empty_members(member);
+            member.children().next().is_some() || !matches!(member, Value::Null | Value::Map(_) | Value::List(_))
+        });
+    }
+}

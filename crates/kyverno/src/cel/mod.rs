@@ -1,0 +1,73 @@
+//! ValidatingPolicy and MutatingPolicy, and the CEL of classic rules. They are Kubernetes' own policies with more
+//! functions, so the native engine runs them.
+
+mod exception;
+mod functions;
+mod host;
+mod load;
+mod math;
+mod run;
+
+use std::sync::Arc;
+
+use porteiro_core::value::Value;
+use porteiro_core::{MatchedResource, Operation, Severity};
+use porteiro_policies::native::extension::{CelPolicy, Mutating, Validating};
+
+pub use self::exception::Exception;
+use self::exception::Exemption;
+pub use self::load::{load, load_conditions, load_validations};
+pub use self::run::{conditions_hold, validate};
+use crate::admission::Admission;
+use crate::autogen::Target;
+use crate::outcome::{Outcomes, RuleOutcome, Status};
+
+pub struct Validations {
+    policy: CelPolicy<Validating>,
+    severity: Severity,
+    pub exceptions: Vec<Arc<Exception>>,
+}
+
+pub struct Mutations {
+    policy: CelPolicy<Mutating>,
+    pub exceptions: Vec<Arc<Exception>>,
+}
+
+impl Validations {
+    pub fn matched_resources(&self) -> Vec<MatchedResource> {
+        self.policy.matched_resources(&Operation::ALL)
+    }
+
+    pub fn run(&self, admission: Admission<'_>, workloads: &[String]) -> Outcomes {
+        let target = Target::of_workload(admission.request, workloads).unwrap_or(Target::Object);
+        let exemption = Exemption::find(&self.exceptions, admission);
+        let mut outcomes = validate(&self.policy, admission, target, &exemption.allowed);
+        for outcome in &mut outcomes.list {
+            (outcome.severity, outcome.excuse) = (self.severity, exemption.excuse.clone());
+        }
+        outcomes
+    }
+}
+
+impl Mutations {
+    pub fn matched_resources(&self) -> Vec<MatchedResource> {
+        self.policy.matched_resources(&[Operation::Create, Operation::Update, Operation::Connect])
+    }
+
+    pub fn run<'v>(
+        &self,
+        admission: Admission<'_>,
+        workloads: &[String],
+        object: &Value<'v>,
+    ) -> (Option<Value<'v>>, Outcomes) {
+        let target = Target::of_workload(admission.request, workloads).unwrap_or(Target::Object);
+        match Exemption::find(&self.exceptions, admission) {
+            Exemption { excuse: None, allowed } => run::mutate(&self.policy, admission, target, &allowed, object),
+            Exemption { excuse, .. } => {
+                let skipped =
+                    RuleOutcome { rule: String::new(), status: Status::Skipped, severity: Severity::Audit, excuse };
+                (None, Outcomes { list: vec![skipped], ..Outcomes::default() })
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Runs a CEL policy in the native engine, and turns what that finds into outcomes.
+
+use porteiro_core::value::{NULL, Value};
+use porteiro_core::{Findings, Origin, Request, RuleResult, Severity, TypeName};
+use porteiro_policies::native::extension::{CelPolicy, Evaluation, Mutating, Validating};
+
+use super::host::Extension;
+use crate::admission::Admission;
+use crate::autogen::{POD, Target};
+use crate::outcome::{Outcomes, RuleOutcome, Status, Violation};
+
+const WITHHELD: &str =
+    "the policy's message is withheld, because it looked up an object that holds a secret; see the policy";
+
+/// `allowed` is what expressions read as `exceptions`. Every fault is a denial.
+pub fn validate(
+    policy: &CelPolicy<Validating>,
+    admission: Admission<'_>,
+    target: Target,
+    allowed: &Value<'_>,
+) -> Outcomes {
+    let view = (target != Target::Object).then(|| target.pod_view(admission.request.object));
+    evaluate(admission, target, view.as_ref(), allowed, |evaluation| (None::<()>, policy.validate(evaluation))).1
+}
+
+pub fn mutate<'v>(
+    policy: &CelPolicy<Mutating>,
+    admission: Admission<'_>,
+    target: Target,
+    allowed: &Value<'_>,
+    object: &Value<'v>,
+) -> (Option<Value<'v>>, Outcomes) {
+    let view = (target != Target::Object).then(|| target.pod_view(object));
+    let run = |evaluation: Evaluation<'_>| policy.mutate(evaluation, view.as_ref().unwrap_or(object));
+    let (changed, outcomes) = evaluate(admission, target, view.as_ref(), allowed, run);
+    // Kyverno keeps none of a policy's mutations if one fails.
+    let changed = changed.filter(|_| outcomes.list.iter().all(|outcome| outcome.status == Status::Passed));
+    (changed.map(|changed| if view.is_some() { target.with_view(object, changed) } else { changed }), outcomes)
+}
+
+/// For a policy that has only conditions. `None` if they cannot be evaluated.
+pub fn conditions_hold(conditions: &CelPolicy<Validating>, admission: Admission<'_>) -> Option<bool> {
+    let outcomes = validate(conditions, admission, Target::Object, &NULL).list;
+    outcomes.iter().all(|outcome| outcome.status == Status::Passed).then_some(!outcomes.is_empty())
+}
+
+/// With a `view` of a workload, the request is made to be about that Pod.
+fn evaluate<T>(
+    admission: Admission<'_>,
+    target: Target,
+    view: Option<&Value<'_>>,
+    allowed: &Value<'_>,
+    run: impl Fn(Evaluation<'_>) -> (Option<T>, Findings),
+) -> (Option<T>, Outcomes) {
+    let old_view = view.map(|_| target.pod_view(admission.request.old_object));
+    let request = match view.zip(old_view.as_ref()) {
+        Some((object, old_object)) => {
+            let pods = TypeName { name: "pods", ..POD };
+            Request { resource: pods, request_resource: pods, object, old_object, ..*admission.request }
+        }
+        None => *admission.request,
+    };
+    let attempt = |admission: Admission<'_>| {
+        let extension = Extension { admission, allowed };
+        let evaluation = Evaluation::new(&request, &admission.cluster.catalog, admission.context);
+        run(Evaluation { extension: Some(&extension), ..evaluation })
+    };
+    admission.notes.unanswered.take();
+    admission.notes.has_read_secret.take();
+    let (result, findings) = attempt(admission);
+    if findings.list().iter().any(|finding| finding.severity == Severity::Deny) {
+        attempt(Admission { notes_secrets: true, ..admission });
+    }
+    (result, outcomes(findings, admission, target))
+}
+
+fn outcomes(mut findings: Findings, admission: Admission<'_>, target: Target) -> Outcomes {
+    let mut outcomes = Outcomes { annotations: std::mem::take(&mut findings.annotations), ..Outcomes::default() };
+    let has_applied = !findings.policies.is_empty();
+    let (unanswered, has_read_secret) = (admission.notes.unanswered.take(), admission.notes.has_read_secret.take());
+    let mut statuses = Vec::new();
+    for finding in findings.into_list() {
+        let message = if has_read_secret { WITHHELD.to_owned() } else { finding.message };
+        statuses.push(match (finding.result, &unanswered) {
+            (RuleResult::Fail, _) => Status::Failed(Violation { path: target.path(), message, reason: finding.reason }),
+            (RuleResult::NotChecked, _) if finding.severity == Severity::Audit => {
+                outcomes.assumptions.push(message);
+                continue;
+            }
+            // In a live request, the native engine takes a missing answer for an error.
+            (RuleResult::Error, Some(why)) if admission.request.origin == Origin::Live => {
+                Status::NotChecked(why.clone())
+            }
+            (RuleResult::Error, _) => Status::Error(message),
+            (_, why) => Status::NotChecked(why.clone().unwrap_or(message)),
+        });
+    }
+    statuses.dedup();
+    if statuses.is_empty() && has_applied {
+        statuses.push(Status::Passed);
+    }
+    let outcome = |status| RuleOutcome { rule: String::new(), status, severity: Severity::Deny, excuse: None };
+    outcomes.list = statuses.into_iter().map(outcome).collect();
+    outcomes
+}

@@ -1,0 +1,136 @@
+//! ClusterPolicy and Policy: <https://kyverno.io/docs/policy-types/cluster-policy/>.
+//!
+//! A rule that is `matching` gets a `scope` with its variables. If its `conditions` hold, `validate` or `mutate` runs
+//! its body, whose `template`s are filled from that scope.
+
+mod anchor;
+mod conditions;
+mod context;
+mod exception;
+mod images;
+mod load;
+mod matching;
+mod merge;
+mod model;
+mod mutate;
+mod operators;
+mod pattern;
+mod pod_security;
+mod scope;
+mod template;
+mod validate;
+mod watch;
+
+use std::sync::Arc;
+
+use porteiro_core::value::Value;
+use porteiro_core::{MatchedResource, Operation, Phase, Request, Severity};
+use porteiro_kubernetes::catalog::Catalog;
+use porteiro_policies::native::extension::{CelPolicy, Validating};
+
+pub use self::exception::Exception;
+pub use self::load::load;
+use self::model::{Action, Rule};
+use crate::admission::Admission;
+use crate::autogen::Target;
+use crate::cel;
+use crate::outcome::{Outcomes, RuleOutcome, Status};
+
+pub struct Rules {
+    list: Vec<Rule>,
+    /// `applyRules: One`.
+    stops_after_first: bool,
+    /// `webhookConfiguration.matchConditions`.
+    conditions: Option<CelPolicy<Validating>>,
+}
+
+/// A rule, on a request that it matches.
+#[derive(Clone, Copy)]
+struct Invocation<'r> {
+    rule: &'r Rule,
+    admission: Admission<'r>,
+    target: Target,
+}
+
+impl Rules {
+    /// `policy` is the name by which exceptions know these rules.
+    pub fn add_exception(&mut self, policy: &str, exception: &Arc<Exception>) {
+        for (rule, names) in self.list.iter_mut().zip(std::iter::repeat(exception.rule_names(policy))) {
+            if !names.is_empty() {
+                rule.exceptions.push((names, exception.clone()));
+            }
+        }
+    }
+
+    pub fn matched_resources(&self, phase: Phase, catalog: &Catalog) -> Vec<MatchedResource> {
+        let of_phase =
+            self.list.iter().filter(|rule| matches!(rule.action, Action::Mutate(_)) == (phase == Phase::Mutate));
+        of_phase.flat_map(|rule| rule.selection.matched_resources(catalog)).collect()
+    }
+
+    pub fn validate(&self, admission: Admission<'_>, workloads: &[String]) -> Outcomes {
+        let mut outcomes = Outcomes::default();
+        for rule in &self.list {
+            let Action::Validate(validation) = &rule.action else { continue };
+            let Some(invocation) = self.invoke(rule, admission, workloads) else { continue };
+            validate::run(invocation, validation, &mut outcomes);
+            if self.is_done(&outcomes) {
+                break;
+            }
+        }
+        outcomes
+    }
+
+    /// Each rule sees what those before it changed.
+    pub fn mutate<'v>(
+        &self,
+        admission: Admission<'_>,
+        workloads: &[String],
+        object: &Value<'v>,
+    ) -> (Option<Value<'v>>, Outcomes) {
+        let (mut mutated, mut outcomes) = (None, Outcomes::default());
+        for rule in &self.list {
+            let Action::Mutate(mutation) = &rule.action else { continue };
+            let current = mutated.as_ref().unwrap_or(object);
+            let request = &admission.request.with_object(current);
+            let Some(invocation) = self.invoke(rule, Admission { request, ..admission }, workloads) else { continue };
+            let excuse = exception::find(invocation).next().map(Exception::excuse);
+            let (status, changed) =
+                if excuse.is_some() { (Status::Skipped, None) } else { mutate::run(invocation, mutation, current) };
+            outcomes.list.push(RuleOutcome { rule: invocation.name(), status, severity: Severity::Deny, excuse });
+            mutated = changed.or(mutated);
+            if self.is_done(&outcomes) {
+                break;
+            }
+        }
+        (mutated, outcomes)
+    }
+
+    fn invoke<'r>(&self, rule: &'r Rule, admission: Admission<'r>, workloads: &[String]) -> Option<Invocation<'r>> {
+        let target = rule.selection.target(admission, workloads)?;
+        let is_ruled_out = |conditions| cel::conditions_hold(conditions, admission) == Some(false);
+        (!self.conditions.as_ref().is_some_and(is_ruled_out)).then_some(Invocation { rule, admission, target })
+    }
+
+    fn is_done(&self, outcomes: &Outcomes) -> bool {
+        self.stops_after_first
+            && outcomes.list.iter().any(|outcome| matches!(outcome.status, Status::Passed | Status::Failed(_)))
+    }
+}
+
+impl<'r> Invocation<'r> {
+    fn name(self) -> String {
+        self.target.rule_name(&self.rule.name)
+    }
+
+    fn with_request<'o>(self, request: &'o Request<'o>) -> Invocation<'o>
+    where
+        'r: 'o,
+    {
+        Invocation { admission: Admission { request, ..self.admission }, ..self }
+    }
+
+    fn is_deletion(self) -> bool {
+        self.admission.request.operation == Operation::Delete
+    }
+}

@@ -1,0 +1,68 @@
+//! Runs a mutating rule.
+
+use porteiro_cel::{Error, Outcome};
+use porteiro_core::value::Value;
+use porteiro_policies::native::json_patch;
+
+use super::model::{Loop, Mutation};
+use super::scope::Scope;
+use super::{Invocation, merge, watch};
+use crate::formats::text;
+use crate::jmespath::Environment;
+use crate::outcome::Status;
+use crate::values;
+
+/// `object` is the request's own. Gives the result if it changed; after an error nothing has.
+pub fn run<'v>(invocation: Invocation<'_>, mutation: &Mutation, object: &Value<'v>) -> (Status, Option<Value<'v>>) {
+    let mut draft = None;
+    let mut status = watch::judge(invocation, mutation, |mutation, scope| {
+        if !scope.meets(&scope.invocation.rule.setup)? {
+            return Ok(Status::Skipped);
+        }
+        let draft = draft.insert(object.clone());
+        match mutation {
+            Mutation::Each(loops) => loops.iter().take(1).try_for_each(|each| run_loop(each, draft, scope)),
+            _ => apply(mutation, draft, scope),
+        }
+        .map(|()| Status::Passed)
+    });
+    // Each further loop reads the object as those before it left it.
+    let later_loops = if let Mutation::Each(loops) = mutation { loops.get(1..).unwrap_or_default() } else { &[] };
+    for each in later_loops {
+        let Some(before) = draft.take().filter(|_| status == Status::Passed) else { break };
+        let request = invocation.admission.request.with_object(&before);
+        status = watch::judge(invocation.with_request(&request), each, |each, scope| {
+            run_loop(each, draft.insert(before.clone()), scope).map(|()| Status::Passed)
+        });
+    }
+    match draft.filter(|draft| draft != object) {
+        _ if status != Status::Passed => (status, None),
+        None => (Status::Skipped, None),
+        changed => (status, changed),
+    }
+}
+
+fn apply<'a>(mutation: &'a Mutation, draft: &mut Value<'_>, scope: &mut Scope<'a>) -> Outcome<'a, ()> {
+    match mutation {
+        Mutation::StrategicMerge(patch) => merge::apply(patch.fill(scope)?, draft, scope),
+        Mutation::JsonPatch(operations) => {
+            let written = operations.fill_as_text(scope)?;
+            let meter = scope.meter();
+            let operations =
+                text::from_yaml(meter, written).and_then(|operations| values::to_value(meter, operations))?;
+            if operations.as_list().is_none() && !operations.is_null() {
+                return Err(Error::Failed("patchesJson6902 must be a list of operations"));
+            }
+            json_patch::apply_leniently(draft, operations.items())
+                .map_err(|cause| meter.failure(format_args!("patchesJson6902 does not apply: {cause}")))
+        }
+        Mutation::Each(loops) => loops.iter().try_for_each(|each| run_loop(each, draft, scope)),
+    }
+}
+
+fn run_loop<'a>(each: &'a Loop<Mutation>, draft: &mut Value<'_>, scope: &mut Scope<'a>) -> Outcome<'a, ()> {
+    for element in scope.elements(each)? {
+        scope.with_element(&each.setup, element, |scope| apply(&each.body, draft, scope))?;
+    }
+    Ok(())
+}

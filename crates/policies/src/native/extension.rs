@@ -1,0 +1,126 @@
+//! For languages whose CEL policies are Kubernetes' own with additions, as Kyverno's are.
+//!
+//! Such a policy has no binding. Every failure is reported as a denial, and its language decides what becomes of that.
+
+use porteiro_cel::{Call, Libraries, Program};
+use porteiro_core::value::{Field, Value};
+use porteiro_core::{Findings, Lookup, MatchedResource, Operation, RuleId, Severity};
+
+pub use super::additions::before_validation as with_additions;
+use super::index::Policies;
+pub use super::inputs::describe as describe_request;
+pub use super::load::Body;
+pub use super::load::Reader;
+use super::load::bodies::{self, Scope};
+use super::load::{self, criteria};
+use super::matching::{ANY, Criteria, ResourceRule};
+use super::model::{Binding, Common, Policy};
+pub use super::model::{Mutating, Validating};
+pub use super::selection::Evaluation;
+use super::{mutate, registration, validate};
+
+/// What a language adds to expressions. [`Evaluation::extension`] answers for both.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub libraries: &'static Libraries,
+    /// The name of one more input.
+    pub input: &'static str,
+}
+
+/// Where a policy's parts are in its document. Any of them may be absent.
+#[derive(Clone, Copy)]
+pub struct Parts<'d> {
+    pub rule: &'d RuleId,
+    pub dialect: Dialect,
+    /// `matchConstraints`. With none, every request matches.
+    pub constraints: Option<Field<'d>>,
+    pub conditions: Field<'d>,
+    /// Has `variables`, `paramKind`, `paramRef`, `auditAnnotations` and `mutations`.
+    pub spec: Field<'d>,
+}
+
+pub struct CelPolicy<B>(Policies<B>);
+
+impl<B: Body> CelPolicy<B> {
+    fn read_with(parts: Parts<'_>, reader: &mut Reader<'_>, body: impl FnOnce(&Scope, &mut Reader<'_>) -> B) -> Self {
+        let Parts { rule, dialect, constraints, conditions, spec } = parts;
+        let param_kind = load::param_kind(spec.field("paramKind"), reader);
+        let mut scope = Scope { dialect: Some(dialect), ..Scope::new(param_kind.is_some(), B::MUTATES) };
+        load::define_variables(spec.field("variables"), &mut scope, reader);
+        let conditions = load::conditions(conditions, &scope, reader);
+        let body = body(&scope, reader);
+        let reference = spec.field("paramRef");
+        let binding = Binding {
+            criteria: Criteria::default(),
+            param_ref: reference.is_set().then(|| load::param_ref(reference, reader)),
+            actions: vec![Severity::Deny],
+        };
+        let common = Common {
+            name: rule.as_str().split_once('/').unwrap_or_default().1.to_owned(),
+            rule: rule.clone(),
+            constraints: constraints.map_or_else(every_request, |field| criteria::read(field, false, reader)),
+            param_kind,
+            conditions,
+            variables: scope.variables,
+            ignores_failures: false,
+            bindings: vec![binding],
+        };
+        CelPolicy(Policies::new(vec![Policy { common, body }]))
+    }
+
+    pub fn matched_resources(&self, possible: &[Operation]) -> Vec<MatchedResource> {
+        registration::matched_resources(self.0.bound_rules(), possible)
+    }
+
+    /// The kind of its params.
+    pub fn lookups(&self) -> impl Iterator<Item = Lookup> {
+        self.0.param_kinds().map(|kind| Lookup::required(&kind.api_version, &kind.kind))
+    }
+
+    /// What its expressions call by a dotted name.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        let programs = self.0.iter().flat_map(|Policy { common, body }| {
+            let variables = common.variables.iter().map(|variable| &variable.program);
+            common.conditions.iter().chain(variables).chain(body.programs())
+        });
+        programs.flat_map(Program::calls)
+    }
+}
+
+impl CelPolicy<Validating> {
+    /// With no `validations`, it only tells whether its conditions hold.
+    pub fn validating(parts: Parts<'_>, validations: Field<'_>, reader: &mut Reader<'_>) -> Self {
+        let annotations = parts.spec.field("auditAnnotations");
+        Self::read_with(parts, reader, |scope, reader| bodies::validating(validations, annotations, scope, reader))
+    }
+
+    pub fn validate(&self, evaluation: Evaluation<'_>) -> Findings {
+        let mut findings = Findings::default();
+        validate::run(&self.0, evaluation, &mut findings);
+        findings
+    }
+}
+
+impl CelPolicy<Mutating> {
+    pub fn mutating(parts: Parts<'_>, reader: &mut Reader<'_>) -> Self {
+        Self::read_with(parts, reader, |scope, reader| Mutating::read(parts.spec, scope, reader))
+    }
+
+    /// `object` is the request's own.
+    pub fn mutate<'v>(&self, evaluation: Evaluation<'_>, object: &Value<'v>) -> (Option<Value<'v>>, Findings) {
+        let mut findings = Findings::default();
+        (mutate::run(&self.0, evaluation, object, &mut findings), findings)
+    }
+}
+
+fn every_request() -> Criteria {
+    let rule = ResourceRule {
+        groups: vec![ANY.to_owned()],
+        versions: vec![ANY.to_owned()],
+        operations: Operation::ALL.to_vec(),
+        resources: vec![(ANY.to_owned(), ANY.to_owned())],
+        names: Vec::new(),
+        scope: ANY,
+    };
+    Criteria { rules: vec![rule], ..Criteria::default() }
+}
