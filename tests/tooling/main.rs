@@ -6,6 +6,7 @@ mod curl;
 mod file_server;
 mod install_forms;
 mod kustomize_labels;
+mod kyverno;
 #[allow(dead_code, reason = "the webhook's tests use the rest")]
 #[path = "../webhook/support/process.rs"]
 mod process;

@@ -7,7 +7,7 @@ use porteiro_core::{Context, Problem, Request};
 use crate::admission::{Admission, Notes};
 pub use crate::lookup::Roles;
 use crate::outcome::{Excuse, Outcomes, RuleOutcome, Status};
-use crate::policy::Policy;
+use crate::policy::{Body, Policy};
 use crate::{Kyverno, KyvernoPolicies, load};
 
 /// What a test supplies for one policy and one object.
@@ -66,6 +66,11 @@ impl KyvernoPolicies {
 impl<'p> Trial<'p> {
     pub fn name(self) -> &'p str {
         &self.policy.name
+    }
+
+    /// A CEL policy has no rules, so any name will do.
+    pub fn has_rule(self, name: &str) -> bool {
+        if let Body::Classic(rules) = &self.policy.body { rules.has(name) } else { true }
     }
 
     pub fn validate(self, request: &Request<'_>, context: &dyn Context, givens: &Givens) -> Vec<RuleResult> {

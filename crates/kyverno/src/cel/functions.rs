@@ -6,19 +6,28 @@ use porteiro_cel::Val::{Bool, Bytes, Duration, List, Map, Str, Timestamp};
 use porteiro_cel::{Error, Function, KUBERNETES_1_34, Libraries, Meter, Moment, Outcome, Val, functions};
 use porteiro_kubernetes::workload::parse_image;
 
-use super::math;
+use super::{math, regex};
 use crate::formats::image::{DEFAULT_REGISTRY, Image};
 use crate::formats::{certificate, text, time};
 use crate::values::{self, member};
 
-pub static LIBRARIES: LazyLock<Libraries> =
-    LazyLock::new(|| KUBERNETES_1_34.extended("Kyverno", FUNCTIONS).extended("Kyverno", math::FUNCTIONS));
+pub static LIBRARIES: LazyLock<Libraries> = LazyLock::new(|| {
+    KUBERNETES_1_34
+        .extended("Kyverno", FUNCTIONS)
+        .extended("Kyverno", math::FUNCTIONS)
+        .extended("Kyverno", regex::FUNCTIONS)
+});
 
 const FUNCTIONS: &[Function] = functions! {
     "resource.Get(string, string, string, string) -> dyn" => |machine, ref all| machine.call_host("resource.Get", all),
     "resource.List(string, string, string) -> dyn" => |machine, ref all| machine.call_host("resource.List", all),
     "resource.List(string, string, string, dyn) -> dyn" => |machine, ref all| machine.call_host("resource.List", all),
     "resource.Post(string, string, dyn) -> dyn" => |machine, ref all| machine.call_host("resource.Post", all),
+    // Newer versions of Kyverno spell these in lower case too.
+    "resource.get(string, string, string, string) -> dyn" => |machine, ref all| machine.call_host("resource.Get", all),
+    "resource.list(string, string, string) -> dyn" => |machine, ref all| machine.call_host("resource.List", all),
+    "resource.list(string, string, string, dyn) -> dyn" => |machine, ref all| machine.call_host("resource.List", all),
+    "resource.post(string, string, dyn) -> dyn" => |machine, ref all| machine.call_host("resource.Post", all),
     "time.now() -> timestamp" => |machine, []| machine.call_host("time.now", &[]),
     "time.truncate(timestamp, duration) -> timestamp" => |_, [Timestamp(moment), Duration(step)]| truncate(moment, step),
     "time.toCron(timestamp) -> string" => |machine, [Timestamp(moment)]| machine.meter().string(&time::cron_of(moment.utc)),

@@ -19,9 +19,9 @@ const SHARED_FIELDS: &str =
 /// Calls that leave the cluster, each with the feature's name.
 static UNSUPPORTED_CALLS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let calls = [
-        (r"\bhttp\s*\.\s*(Get|Post|Client)\s*\(", "calls to other services"),
-        (r"\bimage\s*\.\s*GetMetadata\s*\(", "registry look-ups"),
-        (r"\bglobalContext\s*\.\s*Get\s*\(", "global context"),
+        (r"\bhttp\s*\.\s*(?i:get|post|client)\s*\(", "calls to other services"),
+        (r"\bimage\s*\.\s*[Gg]etMetadata\s*\(", "registry look-ups"),
+        (r"\bglobalContext\s*\.\s*[Gg]et\s*\(", "global context"),
     ];
     calls.iter().filter_map(|(call, feature)| Some((Regex::new(call).ok()?, *feature))).collect()
 });
@@ -119,11 +119,11 @@ fn refuse_unsupported(spec: Field<'_>, loader: &mut Loader<'_, '_>) {
 fn note_lookups<B: extension::Body>(policy: &CelPolicy<B>, field: Field<'_>, loader: &mut Loader<'_, '_>) {
     loader.lookups.extend(policy.lookups());
     for call in policy.calls() {
-        match (call.function.as_str(), &call.literals[..]) {
-            ("resource.Post", [_, plural, ..]) if plural == "subjectaccessreviews" => {}
-            ("resource.Post", _) => loader.reader.unsupported(field, "writes to the API server"),
-            ("resource.Get" | "resource.List", [api_version, plural, ..]) => loader.reads(field, api_version, plural),
-            ("resource.Get" | "resource.List", _) => {
+        match (call.function.to_lowercase().as_str(), &call.literals[..]) {
+            ("resource.post", [_, plural, ..]) if plural == "subjectaccessreviews" => {}
+            ("resource.post", _) => loader.reader.unsupported(field, "writes to the API server"),
+            ("resource.get" | "resource.list", [api_version, plural, ..]) => loader.reads(field, api_version, plural),
+            ("resource.get" | "resource.list", _) => {
                 loader.reader.unsupported(field, "look-ups of a kind that is computed")
             }
             _ => {}
@@ -142,12 +142,15 @@ fn workloads(constraints: Field<'_>, controllers: Field<'_>) -> Vec<String> {
     };
     let has_content = |field: Field<'_>| field.children().any(|part| part.children().next().is_some());
     let rules = constraints.field("resourceRules").items();
-    let is_narrowed =
-        ["objectSelector", "excludeResourceRules"].iter().any(|name| has_content(constraints.field(name)));
+    let is_narrowed = ["namespaceSelector", "objectSelector", "excludeResourceRules"]
+        .iter()
+        .any(|name| has_content(constraints.field(name)));
     if rules.len() != 1 || !rules.clone().all(is_for_pods) || is_narrowed {
         return Vec::new();
     }
+    // Unlike a classic one, it never covers ReplicationControllers.
+    let workloads = WORKLOADS.iter().filter(|(group, ..)| !group.is_empty());
     let is_listed =
         |resource: &str| !controllers.is_set() || controllers.items().any(|listed| listed.text() == resource);
-    WORKLOADS.iter().filter(|(.., resource)| is_listed(resource)).map(|(_, kind, _)| (*kind).to_owned()).collect()
+    workloads.filter(|(.., resource)| is_listed(resource)).map(|(_, kind, _)| (*kind).to_owned()).collect()
 }

@@ -6,6 +6,7 @@ mod functions;
 mod host;
 mod load;
 mod math;
+mod regex;
 mod run;
 
 use std::sync::Arc;

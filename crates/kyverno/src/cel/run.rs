@@ -56,7 +56,7 @@ fn evaluate<T>(
     let request = match view.zip(old_view.as_ref()) {
         Some((object, old_object)) => {
             let pods = TypeName { name: "pods", ..POD };
-            Request { resource: pods, request_resource: pods, object, old_object, ..*admission.request }
+            Request { kind: POD, resource: pods, request_resource: pods, object, old_object, ..*admission.request }
         }
         None => *admission.request,
     };

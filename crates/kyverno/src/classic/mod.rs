@@ -62,6 +62,12 @@ impl Rules {
         }
     }
 
+    /// By its own name, or by one that it has on a workload.
+    pub fn has(&self, name: &str) -> bool {
+        let targets = [Target::Object, Target::Template, Target::JobTemplate];
+        self.list.iter().any(|rule| targets.iter().any(|target| target.rule_name(&rule.name) == name))
+    }
+
     pub fn matched_resources(&self, phase: Phase, catalog: &Catalog) -> Vec<MatchedResource> {
         let of_phase =
             self.list.iter().filter(|rule| matches!(rule.action, Action::Mutate(_)) == (phase == Phase::Mutate));

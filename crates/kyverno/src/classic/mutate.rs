@@ -15,26 +15,12 @@ use crate::values;
 /// `object` is the request's own. Gives the result if it changed; after an error nothing has.
 pub fn run<'v>(invocation: Invocation<'_>, mutation: &Mutation, object: &Value<'v>) -> (Status, Option<Value<'v>>) {
     let mut draft = None;
-    let mut status = watch::judge(invocation, mutation, |mutation, scope| {
+    let status = watch::judge(invocation, mutation, |mutation, scope| {
         if !scope.meets(&scope.invocation.rule.setup)? {
             return Ok(Status::Skipped);
         }
-        let draft = draft.insert(object.clone());
-        match mutation {
-            Mutation::Each(loops) => loops.iter().take(1).try_for_each(|each| run_loop(each, draft, scope)),
-            _ => apply(mutation, draft, scope),
-        }
-        .map(|()| Status::Passed)
+        apply(mutation, draft.insert(object.clone()), scope).map(|()| Status::Passed)
     });
-    // Each further loop reads the object as those before it left it.
-    let later_loops = if let Mutation::Each(loops) = mutation { loops.get(1..).unwrap_or_default() } else { &[] };
-    for each in later_loops {
-        let Some(before) = draft.take().filter(|_| status == Status::Passed) else { break };
-        let request = invocation.admission.request.with_object(&before);
-        status = watch::judge(invocation.with_request(&request), each, |each, scope| {
-            run_loop(each, draft.insert(before.clone()), scope).map(|()| Status::Passed)
-        });
-    }
     match draft.filter(|draft| draft != object) {
         _ if status != Status::Passed => (status, None),
         None => (Status::Skipped, None),
@@ -56,7 +42,13 @@ fn apply<'a>(mutation: &'a Mutation, draft: &mut Value<'_>, scope: &mut Scope<'a
             json_patch::apply_leniently(draft, operations.items())
                 .map_err(|cause| meter.failure(format_args!("patchesJson6902 does not apply: {cause}")))
         }
-        Mutation::Each(loops) => loops.iter().try_for_each(|each| run_loop(each, draft, scope)),
+        Mutation::Each(loops) => loops.iter().enumerate().try_for_each(|(at, each)| {
+            // Each further loop of the rule reads the object as those before it left it.
+            if at > 0 && !scope.is_in_loop() {
+                scope.replace_object(draft)?;
+            }
+            run_loop(each, draft, scope)
+        }),
     }
 }
 

@@ -54,9 +54,10 @@ impl Operator {
             Operator::DurationOrder(holds) => {
                 as_duration(key).zip(as_duration(value)).is_some_and(|(key, value)| holds(key.cmp(&value)))
             }
-            Operator::Set { needs_all, is_negated } => membership(meter, key, value)?.is_some_and(|are_listed| {
-                if needs_all { !are_listed.contains(&is_negated) } else { are_listed.contains(&!is_negated) }
-            }),
+            Operator::Set { needs_all, is_negated } => membership(meter, key, value, needs_all, is_negated)?
+                .is_some_and(|are_listed| {
+                    if needs_all { !are_listed.contains(&is_negated) } else { are_listed.contains(&!is_negated) }
+                }),
         })
     }
 }
@@ -67,6 +68,8 @@ fn equality<'a>(meter: &mut Meter<'a>, key: Val<'a>, value: Val<'a>) -> Outcome<
         (Val::Int(_) | Val::Double(_), Val::Str(text)) => Some(text.parse().ok() == key.as_double()),
         (Val::Str(_), _) if let Some(order) = order_of_durations(key, value) => Some(order.is_eq()),
         (Val::Str(key), Val::Str(value)) if let Some(amount) = Quantity::parse(key) => match Quantity::parse(value) {
+            // Quantities saturate, and a key's modulus has hundreds of digits.
+            Some(_) if amount.nanos == i128::MAX => Some(key == value),
             Some(other) => Some(amount.nanos == other.nanos),
             None if value.is_empty() => Some(false),
             None => None,
@@ -96,7 +99,11 @@ fn order(key: Val<'_>, value: Val<'_>) -> Option<Ordering> {
         of_quantities
             .or_else(|| Some(semver::Version::parse(key).ok()?.cmp_precedence(&semver::Version::parse(value).ok()?)))
     };
-    order_of_durations(key, value).or_else(of_texts).or_else(|| as_number(key)?.partial_cmp(&as_number(value)?))
+    let of_numbers = || {
+        let key = as_number(key)?;
+        order_of_durations(Val::Double(key), value).or_else(|| key.partial_cmp(&as_number(value)?))
+    };
+    order_of_durations(key, value).or_else(of_texts).or_else(of_numbers)
 }
 
 /// One of the two must be a text with a unit. The other may be a number of seconds.
@@ -116,8 +123,15 @@ fn as_duration(operand: Val<'_>) -> Option<i64> {
     }
 }
 
-/// For each key, whether it is among the values.
-fn membership<'a>(meter: &mut Meter<'a>, key: Val<'a>, value: Val<'a>) -> Outcome<'a, Option<Vec<bool>>> {
+/// For each key, whether it is among the values. `None` for operands that Kyverno does not take.
+fn membership<'a>(
+    meter: &mut Meter<'a>,
+    key: Val<'a>,
+    value: Val<'a>,
+    needs_all: bool,
+    is_negated: bool,
+) -> Outcome<'a, Option<Vec<bool>>> {
+    let is_list = matches!(key, Val::List(_));
     let keys = match key {
         Val::List(list) => texts(meter, list.iter())?,
         Val::Null | Val::Map(_) => return Ok(None),
@@ -125,23 +139,44 @@ fn membership<'a>(meter: &mut Meter<'a>, key: Val<'a>, value: Val<'a>) -> Outcom
     };
     let listed = match value {
         Val::List(list) => texts(meter, list.iter())?,
-        Val::Str(range) if scalar::is_range(range) => {
-            return Ok(Some(keys.iter().map(|key| *key == range || scalar::matches(Val::Str(key), value)).collect()));
+        Val::Str(written) if keys == [written] || (!is_list && fits(meter, written, keys[0])?) => {
+            return Ok(Some(vec![true]));
         }
-        // A ConfigMap can hold a list only as text.
-        Val::Str(written) => match text::from_json(meter, written) {
-            Ok(Val::List(list)) => texts(meter, list.iter())?,
-            Err(error) if error.is_fatal() => return Err(error),
-            _ => vec![written],
+        Val::Str(range) if scalar::is_range(range) => {
+            // For AnyNotIn, an item that is no number is not outside the range either.
+            let is_listed = |key: &str| match Quantity::parse(key) {
+                None if is_list && is_negated && !needs_all && duration::parse(key).is_none() => true,
+                _ => scalar::matches(Val::Str(key), value),
+            };
+            return Ok(Some(keys.iter().copied().map(is_listed).collect()));
+        }
+        Val::Str(written) => match written_list(meter, written)? {
+            None => return Ok(None),
+            Some(listed) if !is_list => return Ok(Some(vec![listed.contains(&keys[0])])),
+            Some(listed) => listed,
         },
+        Val::Bool(_) | Val::Int(_) | Val::Double(_) if is_list && !needs_all => texts(meter, [value].into_iter())?,
         _ => return Ok(None),
     };
     let mut are_listed = Vec::with_capacity(keys.len());
     for key in keys {
+        // Either side may have the wildcards.
         let is_same = |item: &&str| Ok(fits(meter, item, key)? || fits(meter, key, item)?);
         are_listed.push(listed.iter().map(is_same).find(|same| *same != Ok(false)).unwrap_or(Ok(false))?);
     }
     Ok(Some(are_listed))
+}
+
+/// A ConfigMap can hold a list only as JSON text. A text that is not JSON is a list of itself.
+fn written_list<'a>(meter: &mut Meter<'a>, written: &'a str) -> Outcome<'a, Option<Vec<&'a str>>> {
+    match text::from_json(meter, written) {
+        Ok(Val::List(list)) => {
+            Ok(list.iter().map(|item| if let Val::Str(text) = item { Some(text) } else { None }).collect())
+        }
+        Ok(_) => Ok(None),
+        Err(error) if error.is_fatal() => Err(error),
+        Err(_) => Ok(Some(vec![written])),
+    }
 }
 
 fn texts<'a>(meter: &mut Meter<'a>, items: impl Iterator<Item = Val<'a>>) -> Outcome<'a, Vec<&'a str>> {

@@ -89,6 +89,9 @@ impl Exemption {
         let values = match violation.path.select(pod) {
             Value::Null | Value::List(_) => Vec::new(),
             Value::Str(text) => vec![text.to_string()],
+            source @ Value::Map(_) if violation.control.ends_with("host-path") => {
+                vec![source.get("path").text().to_owned()]
+            }
             Value::Map(source) => source.iter().map(|(key, _)| key.to_owned()).collect(),
             other => vec![other.to_string()],
         };

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use porteiro_cel::{Arena, Error, Meter, Outcome, Val};
+use porteiro_core::secrets;
 use porteiro_core::value::{FieldPath, Value};
 use porteiro_policies::native::extension::describe_request;
 
@@ -26,6 +27,7 @@ pub struct Scope<'a> {
     loops: usize,
     depth: usize,
     is_in_braces: bool,
+    replaced_object: Option<Val<'a>>,
     /// `request`, without and with the old object as `object`.
     requests: [Option<Val<'a>>; 2],
 }
@@ -67,6 +69,7 @@ impl<'a> Scope<'a> {
             loops: 0,
             depth: 0,
             is_in_braces: false,
+            replaced_object: None,
             requests: [None; 2],
         };
         scope.declare(&invocation.rule.setup.context);
@@ -117,6 +120,20 @@ impl<'a> Scope<'a> {
         self.loops -= 1;
         self.bindings.truncate(outer);
         outcome
+    }
+
+    pub fn is_in_loop(&self) -> bool {
+        self.loops > 0
+    }
+
+    /// From now on, `request.object` is a copy of `object`. Variables that have been read keep their values.
+    pub fn replace_object(&mut self, object: &Value<'_>) -> Outcome<'a, ()> {
+        // Secrets cannot be followed through a copy.
+        let original = self.invocation.admission.request.object;
+        self.note_secret(self.watch.is_some() && secrets::holds_any(original));
+        self.replaced_object = Some(values::adopt(&mut self.meter, object)?);
+        self.requests = [None; 2];
+        Ok(())
     }
 
     /// Between `{{` and `}}`, the `request.object` of a deletion is the old object.
@@ -186,8 +203,9 @@ impl<'a> Scope<'a> {
             Val::Map(described) => values::members(described),
             _ => Vec::new(),
         };
+        let object = if reads_old_object { request.old_object } else { request.object };
         members.extend([
-            ("object", if reads_old_object { request.old_object } else { request.object }.into()),
+            ("object", self.replaced_object.unwrap_or(object.into())),
             ("oldObject", request.old_object.into()),
             ("name", Val::Str(request.name)),
             ("namespace", Val::Str(request.namespace)),

@@ -26,7 +26,12 @@ pub fn run(invocation: Invocation<'_>, validation: &Validation, outcomes: &mut O
                 let mut found = cel::validate(policy, invocation.admission, invocation.target, &NULL);
                 outcomes.annotations.append(&mut found.annotations);
                 outcomes.assumptions.append(&mut found.assumptions);
-                found.list.into_iter().map(|outcome| outcome.status).collect()
+                // Here an expression that gives an error fails its rule, whatever the `failurePolicy` is.
+                let status = |outcome: RuleOutcome| match outcome.status {
+                    Status::Error(cause) => Status::failed(invocation.target.path(), cause),
+                    other => other,
+                };
+                found.list.into_iter().map(status).collect()
             }
             other => vec![other],
         },

@@ -72,7 +72,7 @@ fn run<B>(
         Error::NoSuchKey(_) => {
             Status::Error(format!("a variable cannot be resolved: {error}; give it a default, as in `|| ''`"))
         }
-        _ => Status::Error(format!("a variable cannot be resolved: {error}")),
+        _ => Status::Error(format!("the rule cannot be evaluated: {error}")),
     });
     match invocation.admission.request.origin {
         _ if !saw_unknown || !status.is_fault() => status,

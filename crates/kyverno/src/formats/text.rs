@@ -82,3 +82,18 @@ pub fn with_regex<'a>(
         run(meter, compiled.entry(source.to_owned()).or_insert(regex))
     })
 }
+
+/// Replaces up to `count` matches. In `new`, `$1` and `${name}` stand for what the groups matched.
+pub fn replace_matches<'a>(meter: &mut Meter<'a>, text: &str, pattern: &str, new: &str, count: usize) -> Outcome<'a> {
+    with_regex(meter, pattern, |meter, regex| {
+        let (mut replaced, mut done) = (String::new(), 0);
+        for groups in regex.captures_iter(text).take(count) {
+            let whole = groups.get_match();
+            meter.work(new.len() + new.matches('$').count() * whole.len())?;
+            replaced += &text[done..whole.start()];
+            groups.expand(new, &mut replaced);
+            done = whole.end();
+        }
+        meter.string(&(replaced + &text[done..]))
+    })
+}

@@ -197,10 +197,14 @@ impl Parser {
 
     fn separated<T>(&mut self, end: &'static str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = vec![item(self)?];
-        while self.accept(",") {
+        while !self.accept(end) {
+            // Kyverno insists on commas only in a list.
+            if !self.accept(",") && end == "]" {
+                return Err(format!("{end} is missing"));
+            }
             items.push(item(self)?);
         }
-        self.expect(end).map(|()| items)
+        Ok(items)
     }
 
     fn list(&mut self) -> Parsed {

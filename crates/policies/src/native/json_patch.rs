@@ -88,7 +88,7 @@ impl<'v> Document<'v> {
             let empty = || if is_list { Value::List(Vec::new()) } else { Value::empty_map() };
             let next = match value {
                 Value::List(items) => {
-                    if steps[0].parse() == Ok(items.len()) {
+                    if steps[0].parse() == Ok(items.len()) || (steps[0] == "-1" && items.is_empty()) {
                         items.push(empty());
                     }
                     index(&steps[0], items.len()).ok().map(|at| &mut items[at])

@@ -73,14 +73,15 @@ impl Suite {
         run: impl FnOnce(&Request<'_>, &Givens) -> T,
     ) -> T {
         let (kind, metadata) = (TypeName::of(object), object.get("metadata"));
-        let givens = self.givens(trial.name(), metadata.get("name").text());
+        let mut givens = self.givens(trial.name(), metadata.get("name").text());
         let known = self.catalog.versions_of_kind(kind.group, kind.name).next();
         let plural = known.map_or_else(|| guess_plural(kind.name), |known| known.plural.to_string());
         let namespace = metadata.get(if kind.name == "Namespace" { "name" } else { "namespace" }).text();
         // As for an object that a cluster holds, nothing is added to it and nothing in it is unknown.
         let mut request = Request::create(Origin::Stored, object, &plural, namespace, self.now);
         request.user = get(&self.user, "userInfo");
-        let given_operation = Operation::parse(givens.variables.at(&["request", "operation"]).text());
+        let given_operation = givens.variables.get_mut("request").and_then(|request| request.remove("operation"));
+        let given_operation = given_operation.and_then(|word| Operation::parse(word.text()));
         request.operation = operation.or(given_operation).unwrap_or(Operation::Create);
         match request.operation {
             Operation::Update => request.old_object = object,

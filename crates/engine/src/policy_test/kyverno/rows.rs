@@ -89,6 +89,12 @@ impl<'s> Row<'s> {
             }
             _ => {}
         }
+        let rule = self.text("rule");
+        if !rule.is_empty()
+            && !self.suite.policies.trials().any(|trial| trial.name() == self.policy() && trial.has_rule(rule))
+        {
+            return Err(wrong(format!("the policy has no rule {}; correct the name", quote(rule))));
+        }
         let word = self.first_of(&["result", "status"]).text();
         let expected = VERDICTS.iter().find(|(known, _)| *known == word).map(|(_, verdict)| *verdict);
         let expected = expected.ok_or_else(|| wrong("result must be pass, fail, skip, warn or error".to_owned()))?;
@@ -100,8 +106,14 @@ impl<'s> Row<'s> {
             let responses = self.suite.respond(object, Operation::parse(self.text("operation")));
             let own: Vec<&Response<'_>> =
                 responses.iter().filter(|response| response.policy == self.policy()).collect();
-            self.compare_verdict(expected, own.iter().flat_map(|response| &response.results))?;
-            own.last().map_or(Ok(()), |response| self.compare_patched(&response.patched))?;
+            let results = || own.iter().flat_map(|response| &response.results);
+            let patched = own.last().map_or(Ok(()), |response| self.compare_patched(&response.patched));
+            // For a mutation, `fail` means that the result is not the patched object that the row gives.
+            if expected == Verdict::Fail && matches!(patched, Err(Miss(CaseOutcome::Failed, _))) {
+                self.compare_verdict(Verdict::Pass, results())?;
+            } else {
+                self.compare_verdict(expected, results()).and(patched)?;
+            }
         }
         Ok(())
     }

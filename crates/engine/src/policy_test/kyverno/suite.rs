@@ -59,9 +59,12 @@ impl Suite {
         context.extend(resources.iter().filter(|resource| resource.get("kind").text() == "Namespace").cloned());
 
         let mut catalog = Catalog::embedded();
-        for kind in context.iter().map(TypeName::of) {
+        for object in &context {
+            let kind = TypeName::of(object);
             if catalog.versions_of_kind(kind.group, kind.name).next().is_none() {
-                catalog.insert(Resource::without_schema(kind, &guess_plural(kind.name)));
+                let mut resource = Resource::without_schema(kind, &guess_plural(kind.name));
+                resource.namespaced = !object.at(&["metadata", "namespace"]).is_null();
+                catalog.insert(resource);
             }
         }
         resources.iter_mut().chain(&mut context).for_each(|object| default_namespace(object, &catalog));

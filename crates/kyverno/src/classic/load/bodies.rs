@@ -18,15 +18,16 @@ const LOOP_FIELDS: &str = "list context preconditions elementScope order";
 impl Loader<'_, '_> {
     /// The one of `choices` that `owner` has.
     fn only_one<'v>(&mut self, owner: Field<'v>, choices: &'v str) -> Option<(&'v str, Field<'v>)> {
-        let present = choices.split(' ').map(|name| (name, owner.field(name)));
-        match present
-            .filter(|(name, field)| has_content(*field) || (field.is_set() && *name == "deny"))
-            .collect::<Vec<_>>()[..]
-        {
-            [only] => return Some(only),
-            _ => self.reader.error(owner, format!("must have exactly one of {}", one_of(choices.split(' ')))),
+        let mut present: Vec<_> = choices.split(' ').map(|name| (name, owner.field(name))).collect();
+        present.retain(|(_, field)| field.is_set());
+        // An exported policy may have empty ones too.
+        if present.len() > 1 {
+            present.retain(|(_, field)| has_content(*field));
         }
-        None
+        if present.len() != 1 {
+            self.reader.error(owner, format!("must have exactly one of {}", one_of(choices.split(' '))));
+        }
+        present.pop()
     }
 
     pub(super) fn validation(&mut self, rule: Field<'_>) -> Option<Validation> {
@@ -123,7 +124,11 @@ impl Loader<'_, '_> {
                 list: self.optional_source(each.field("list"))?,
                 body: body(self, each)?,
                 is_element_scoped: self.flag(each.field("elementScope"), true),
-                is_descending: self.reader.choice(each.field("order"), &[("Ascending", false), ("Descending", true)]),
+                is_descending: match each.field("order") {
+                    // A merge puts its items first, so going backwards keeps their order.
+                    order if !order.is_set() => each.field("patchStrategicMerge").is_set(),
+                    order => self.reader.choice(order, &[("Ascending", false), ("Descending", true)]),
+                },
             })
         });
         loops.collect()

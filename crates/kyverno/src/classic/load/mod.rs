@@ -65,7 +65,8 @@ impl Loader<'_, '_> {
             return None;
         }
         let setup = self.setup(rule);
-        let action = match (has("validate") || rule.field("validate").field("deny").is_set(), has("mutate")) {
+        let [validates, mutates] = ["validate", "mutate"].map(|name| rule.field(name).entries().next().is_some());
+        let action = match (validates, mutates) {
             (true, false) => Action::Validate(self.validation(rule)?),
             (false, true) => Action::Mutate(self.rule_mutation(rule.field("mutate"))?),
             _ => {

@@ -17,8 +17,9 @@ const GUARDS: [Anchor; 4] = [Anchor::Condition, Anchor::Equality, Anchor::Existe
 #[derive(PartialEq)]
 pub enum Match {
     Yes,
-    /// A conditional or global anchor did not hold.
+    /// A conditional anchor did not hold.
     Skipped,
+    SkippedGlobally,
     /// With the first field that differs, innermost step first.
     No(Vec<Segment>),
 }
@@ -42,26 +43,6 @@ impl Match {
 
 pub fn matches<'a>(value: Val<'a>, pattern: Val<'a>, scope: &mut Scope<'a>) -> Outcome<'a, Match> {
     Matcher { scope }.value(value, pattern, false)
-}
-
-/// Tells a set of checks of which none applied from one that passed.
-#[derive(Default)]
-struct Tally {
-    has_passed: bool,
-    has_skipped: bool,
-}
-
-impl Tally {
-    /// Gives back a failure.
-    fn count(&mut self, outcome: Match) -> Option<Match> {
-        self.has_passed |= outcome == Match::Yes;
-        self.has_skipped |= outcome == Match::Skipped;
-        matches!(outcome, Match::No(_)).then_some(outcome)
-    }
-
-    fn outcome(self) -> Match {
-        if self.has_skipped && !self.has_passed { Match::Skipped } else { Match::Yes }
-    }
 }
 
 struct Matcher<'s, 'a> {
@@ -109,26 +90,33 @@ impl<'a> Matcher<'_, 'a> {
             Some(first @ Val::Map(_)) => list.iter().map(|item| (item, first)).collect(),
             Some(first) => return self.value(Val::List(list), first, false),
         };
-        let mut tally = Tally::default();
+        // A list is skipped only if every item is.
+        let mut outcome = if pairs.is_empty() { Match::Yes } else { Match::Skipped };
         for (at, (item, pattern)) in pairs.into_iter().enumerate() {
-            if let Some(failure) = tally.count(self.value(item, pattern, false)?) {
-                return Ok(failure.below(|| Segment::Index(at)));
+            match self.value(item, pattern, false)? {
+                Match::Yes => outcome = Match::Yes,
+                Match::SkippedGlobally if outcome != Match::Yes => outcome = Match::SkippedGlobally,
+                Match::Skipped | Match::SkippedGlobally => {}
+                failure => return Ok(failure.below(|| Segment::Index(at))),
             }
         }
-        Ok(tally.outcome())
+        Ok(outcome)
     }
 
     fn map(&mut self, map: Dict<'a>, pattern: Dict<'a>, has_wild_keys: bool) -> Outcome<'a, Match> {
         let (guards, mut others): (Vec<_>, Vec<_>) =
             values::members(pattern).into_iter().partition(|(key, _)| GUARDS.contains(&Anchor::of(key).0));
-        let mut tally = Tally::default();
+        // A condition beside them skips the other keys. One inside another anchor does so only if no anchor holds.
+        let mut outcome = if guards.is_empty() { Match::Yes } else { Match::Skipped };
         for (key, pattern) in guards {
-            if let Some(failure) = tally.count(self.member(map, key, pattern, has_wild_keys)?) {
-                return Ok(failure);
+            match self.member(map, key, pattern, has_wild_keys)? {
+                Match::Yes => outcome = Match::Yes,
+                Match::Skipped if Anchor::of(key).0 != Anchor::Condition => {}
+                other => return Ok(other),
             }
         }
-        if tally.outcome() == Match::Skipped {
-            return Ok(Match::Skipped);
+        if outcome == Match::Skipped {
+            return Ok(outcome);
         }
         // What may skip the rule goes before what may fail it.
         let may_skip = |(key, pattern): &(&str, Val<'a>)| {
@@ -168,7 +156,11 @@ impl<'a> Matcher<'_, 'a> {
                     if let Val::Str(_) = member {
                         self.scope.notice(member)?;
                     }
-                    if self.value(member, pattern, has_wild_keys)? == Match::Yes { Match::Yes } else { Match::Skipped }
+                    match self.value(member, pattern, has_wild_keys)? {
+                        Match::Yes => Match::Yes,
+                        _ if anchor == Anchor::Global => Match::SkippedGlobally,
+                        _ => Match::Skipped,
+                    }
                 }
                 (Anchor::Existence, Some(member)) => self.existence(member, pattern)?,
                 (Anchor::None, member) if matches!(pattern, Val::Str("*")) => {

@@ -57,9 +57,13 @@ pub const FUNCTIONS: &[Function] = functions! {
         let text = text_or_number(meter, value)?;
         with_regex(meter, pattern, |meter, regex| meter.work(text.len()).map(|()| Bool(regex.is_match(text))))
     },
-    "regex_replace_all" => |meter, _, [Str(pattern), value, new]| replace_matches(meter, pattern, [value, new], true),
+    "regex_replace_all" => |meter, _, [Str(pattern), value, new]| {
+        let (text, new) = (text_or_number(meter, value)?, text_or_number(meter, new)?);
+        text::replace_matches(meter, text, pattern, new, usize::MAX)
+    },
     "regex_replace_all_literal" => |meter, _, [Str(pattern), value, new]| {
-        replace_matches(meter, pattern, [value, new], false)
+        let (text, new) = (text_or_number(meter, value)?, text_or_number(meter, new)?);
+        text::replace_matches(meter, text, pattern, &new.replace('$', "$$"), usize::MAX)
     },
     "random" => |meter, _, [Str(pattern)]| text::random(meter, pattern),
     "path_canonicalize" => |meter, _, [Str(path)]| meter.string(&clean_path(path)),
@@ -81,31 +85,6 @@ fn text_or_number<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, &'a 
 fn replace<'a>(meter: &mut Meter<'a>, text: &str, old: &str, new: &str, count: usize) -> Outcome<'a> {
     meter.has_room(text.matches(old).take(count).count().saturating_mul(new.len()))?;
     meter.string(&text.replacen(old, new, count))
-}
-
-/// If `expands_groups`, `$1` and `${name}` in the new text stand for what the groups matched.
-fn replace_matches<'a>(
-    meter: &mut Meter<'a>,
-    pattern: &str,
-    [text, new]: [Val<'a>; 2],
-    expands_groups: bool,
-) -> Outcome<'a> {
-    let (text, new) = (text_or_number(meter, text)?, text_or_number(meter, new)?);
-    with_regex(meter, pattern, |meter, regex| {
-        let (mut replaced, mut done) = (String::new(), 0);
-        for groups in regex.captures_iter(text) {
-            let whole = groups.get_match();
-            meter.work(new.len() + new.matches('$').count() * whole.len())?;
-            replaced += &text[done..whole.start()];
-            if expands_groups {
-                groups.expand(new, &mut replaced)
-            } else {
-                replaced += new
-            }
-            done = whole.end();
-        }
-        meter.string(&(replaced + &text[done..]))
-    })
 }
 
 /// The shortest path with the same meaning, as Go's `path.Clean` gives it.
