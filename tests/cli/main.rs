@@ -12,6 +12,7 @@ mod generated;
 mod grouping;
 mod growth;
 mod init;
+mod kyverno;
 mod mutate;
 mod packs;
 mod policy_tests;

@@ -138,7 +138,7 @@ fn a_policy_that_is_not_run_is_named_and_nothing_else_is() {
         run.stderr.lines().filter(|line| line.contains("not run")).collect::<String>()
     };
     for text in [
-        document("kyverno.io/v1", "ClusterPolicy"),
+        document("json.kyverno.io/v1alpha1", "ValidatingPolicy"),
         document("templates.gatekeeper.sh/v1", "ConstraintTemplate"),
         document("constraints.gatekeeper.sh/v1beta1", "K8sRequiredLabels"),
         document("policies.kubewarden.io/v1", "ClusterAdmissionPolicy"),

@@ -5,6 +5,7 @@
 mod differential;
 mod guard;
 mod install;
+mod kyverno;
 mod outage;
 mod packs;
 mod policies;

@@ -34,9 +34,17 @@ impl Target {
     pub fn of_workload(request: &Request<'_>, workloads: &[String]) -> Option<Target> {
         let TypeName { group, name, .. } = request.kind;
         // Other projects have a Job or a Deployment too, and those have no Pod template.
-        let is_namesake = WORKLOADS.iter().any(|(own_group, kind, _)| *kind == name && *own_group != group);
-        let is_covered = request.sub_resource.is_empty() && workloads.iter().any(|kind| kind == name) && !is_namesake;
-        is_covered.then_some(if name == "CronJob" { Target::JobTemplate } else { Target::Template })
+        let is_namesake =
+            group != "extensions" && WORKLOADS.iter().any(|(own_group, kind, _)| *kind == name && *own_group != group);
+        // A Deployment whose ReplicaSet is changed does not recognise it, and makes new ones without end.
+        let owners = request.object.at(&["metadata", "ownerReferences"]).items();
+        let is_copy = name == "ReplicaSet" && !owners.is_empty();
+        let is_covered = request.sub_resource.is_empty() && workloads.iter().any(|kind| kind == name);
+        (is_covered && !is_namesake && !is_copy).then_some(if name == "CronJob" {
+            Target::JobTemplate
+        } else {
+            Target::Template
+        })
     }
 
     pub fn steps(self) -> &'static [&'static str] {

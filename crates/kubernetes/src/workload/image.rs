@@ -86,7 +86,7 @@ fn is_valid_digest(digest: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::fault;
+    use super::parse_image;
 
     #[test]
     fn references() {

@@ -137,12 +137,13 @@ impl Selection {
         for filter in &self.included.list {
             let listed = if filter.operations.is_empty() { self.default_operations } else { &filter.operations };
             for (group, resource) in filter.kinds.iter().flat_map(|kind| kind.resources(catalog)) {
-                // Only a subresource is connected to, and none is deleted.
-                let unused = if resource.contains('/') { Operation::Delete } else { Operation::Connect };
-                let operations = listed
-                    .iter()
-                    .copied()
-                    .filter(|operation| *operation != unused && self.possible_operations.contains(operation));
+                let can_happen = |operation: &Operation| match (resource.split_once('/'), operation) {
+                    (Some((_, "ephemeralcontainers")), _) => *operation == Operation::Update,
+                    (Some(_), Operation::Delete) | (None, Operation::Connect) => false,
+                    _ => true,
+                };
+                let possible = listed.iter().copied().filter(|operation| self.possible_operations.contains(operation));
+                let operations = possible.filter(can_happen);
                 matched.push(MatchedResource::new(&group, "*", &resource, operations.collect()));
             }
         }

@@ -19,9 +19,11 @@ enum Edit {
     Set(Value<'static>),
     Remove,
     Members(Vec<(String, Edit)>),
-    /// Each with the position of the item that it is for, unless that is new.
-    Items(Vec<(Option<usize>, Edit)>),
+    Items(Vec<ItemEdit>),
 }
+
+/// With the position of the item that it is for, unless that is new.
+type ItemEdit = (Option<usize>, Edit);
 
 enum Plan {
     Edit(Edit),
@@ -144,7 +146,7 @@ impl<'a> Planner<'_, 'a> {
         own: &Value<'_>,
         item: Val<'a>,
         schema: Option<&Schema>,
-    ) -> Outcome<'a, Option<Vec<(Option<usize>, Edit)>>> {
+    ) -> Outcome<'a, Option<Vec<ItemEdit>>> {
         let is_global = anchor::holds_any(item, &[Anchor::Global]);
         let (mut edits, mut is_met, mut is_unmet) = (Vec::new(), false, own.is_null() && is_global);
         for (at, own) in own.items().iter().enumerate() {

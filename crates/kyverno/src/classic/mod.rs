@@ -55,10 +55,9 @@ struct Invocation<'r> {
 impl Rules {
     /// `policy` is the name by which exceptions know these rules.
     pub fn add_exception(&mut self, policy: &str, exception: &Arc<Exception>) {
-        for (rule, names) in self.list.iter_mut().zip(std::iter::repeat(exception.rule_names(policy))) {
-            if !names.is_empty() {
-                rule.exceptions.push((names, exception.clone()));
-            }
+        let names = exception.rule_names(policy);
+        for rule in self.list.iter_mut().filter(|_| !names.is_empty()) {
+            rule.exceptions.push((names.clone(), exception.clone()));
         }
     }
 

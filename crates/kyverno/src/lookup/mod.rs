@@ -9,7 +9,7 @@ use porteiro_cel::{Error, Meter, Outcome, Val};
 use porteiro_core::syntax::selector;
 use porteiro_core::syntax::text::quote;
 use porteiro_core::value::{Field, Value};
-use porteiro_core::{KnownObject, Lookup, Operation, TypeName, secrets};
+use porteiro_core::{KnownObject, Lookup, Operation, Origin, TypeName, secrets};
 use porteiro_kubernetes::catalog::{Catalog, Resource};
 
 pub use self::roles::{BINDING_KINDS, Roles, is_subject};
@@ -84,7 +84,11 @@ impl<'a> Admission<'a> {
 
     fn list(self, meter: &mut Meter<'a>, resource: &Resource, namespace: &str, query: &Query<'_>) -> Outcome<'a> {
         let Some(set) = self.context.objects(&resource.group, &resource.kind) else {
-            return Err(self.absent(meter, &format!("no {} is known", resource.kind)));
+            let what = match self.request.origin {
+                Origin::Live => format!("no {} is watched; install its CRD, and give serve a cluster", resource.kind),
+                _ => format!("no {} is known", resource.kind),
+            };
+            return Err(self.absent(meter, &what));
         };
         let mut known: Vec<&Arc<KnownObject>> = match namespace {
             "" => set.iter().map(|(_, known)| known).collect(),

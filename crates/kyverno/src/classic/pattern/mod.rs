@@ -95,7 +95,6 @@ impl<'a> Matcher<'_, 'a> {
         for (at, (item, pattern)) in pairs.into_iter().enumerate() {
             match self.value(item, pattern, false)? {
                 Match::Yes => outcome = Match::Yes,
-                Match::SkippedGlobally if outcome != Match::Yes => outcome = Match::SkippedGlobally,
                 Match::Skipped | Match::SkippedGlobally => {}
                 failure => return Ok(failure.below(|| Segment::Index(at))),
             }

@@ -26,8 +26,8 @@ use porteiro_cel::{Error, Meter, Outcome, Val};
 
 pub use self::collections::sort_by_keys;
 
-/// These look only at the shape of a list or a map.
-const SHAPE_ONLY: [&str; 4] = ["length", "not_null", "to_array", "type"];
+/// These look only at the shape of a list or a map, or pass its parts along as they are.
+const SHAPE_ONLY: [&str; 9] = ["items", "keys", "length", "lookup", "merge", "not_null", "to_array", "type", "values"];
 
 pub struct Function {
     pub name: &'static str,
@@ -45,8 +45,8 @@ impl Function {
         for argument in arguments {
             match argument {
                 Val::Str(text) => meter.scan(text.len())?,
-                Val::List(list) if self.reads_inside_arguments() => meter.visit(list.len())?,
-                Val::Map(map) if self.reads_inside_arguments() => meter.visit(map.len())?,
+                Val::List(list) => meter.visit(list.len())?,
+                Val::Map(map) => meter.visit(map.len())?,
                 _ => {}
             }
         }
