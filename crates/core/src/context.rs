@@ -41,6 +41,8 @@ pub struct KnownObject {
 pub struct ObjectSet {
     by_namespace: BTreeMap<String, BTreeMap<String, Vec<Arc<KnownObject>>>>,
     derived: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// They are all among the checked files, so nothing says what else the cluster holds.
+    pub is_only_inputs: bool,
 }
 
 impl ObjectSet {
@@ -96,6 +98,25 @@ impl Known {
         let newer: Vec<_> = newer.collect();
         let replaced: std::collections::HashSet<_> = newer.iter().map(identity).collect();
         newer.into_iter().chain(older.filter(|object| !replaced.contains(&identity(object)))).collect()
+    }
+
+    /// The checked files' objects [`over`](Known::over) those that are given as context.
+    pub fn of_inputs(
+        inputs: impl Iterator<Item = (String, KnownObject)>,
+        context: impl Iterator<Item = (String, KnownObject)>,
+    ) -> Known {
+        let mut context_kinds = std::collections::HashSet::new();
+        let context = context.inspect(|(_, object)| {
+            let kind = super::TypeName::of(&object.value);
+            context_kinds.insert((kind.group.to_owned(), kind.name.to_owned()));
+        });
+        let mut known = Known::over(inputs, context);
+        for (group, kind, set) in &mut known.sets {
+            if let Some(set) = Arc::get_mut(set) {
+                set.is_only_inputs = !context_kinds.contains(&(group.clone(), kind.clone()));
+            }
+        }
+        known
     }
 
     /// A copy with other objects of one kind, or with nothing known of it.

@@ -1,8 +1,11 @@
 //! One request on its way through the policies, with what is known beside it.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
 use porteiro_cel::{Arena, Host, Outcome, Val};
+use porteiro_core::secrets::SecretTexts;
+use porteiro_core::syntax::text::quote;
 use porteiro_core::value::Value;
 use porteiro_core::{Context, Request, TypeName};
 
@@ -19,7 +22,7 @@ pub struct Admission<'r> {
     /// What a test supplies in place of a cluster.
     pub givens: Option<&'r Givens>,
     pub notes: &'r Notes,
-    /// Whether look-ups note that they read a secret. That is costly, so it is done only to word a failure.
+    /// Whether look-ups note the secrets that they read. That is costly, so it is done only to word a failure.
     pub notes_secrets: bool,
 }
 
@@ -28,8 +31,10 @@ pub struct Admission<'r> {
 pub struct Notes {
     /// Why the latest look-up had no answer, and what to do.
     pub unanswered: RefCell<Option<String>>,
-    pub has_read_secret: Cell<bool>,
-    pub has_assumed_namespace: Cell<bool>,
+    pub has_looked_up: Cell<bool>,
+    pub looked_up_secrets: RefCell<SecretTexts>,
+    /// What was assumed in place of something that is not known.
+    pub assumptions: RefCell<Vec<String>>,
 }
 
 impl<'r> Admission<'r> {
@@ -56,17 +61,36 @@ impl<'r> Admission<'r> {
         self.request.resource.name == "namespaces" && self.request.resource.group.is_empty()
     }
 
-    /// Tests the labels of the request's Namespace. One that is not known is taken to have only its name.
-    pub fn namespace_meets(self, test: impl FnOnce(&Value<'_>) -> bool) -> bool {
+    /// The labels of the request's Namespace, for `selector`. One that is not known is taken to have only its name.
+    pub fn namespace_labels(self, selector: &Value<'_>) -> Cow<'r, Value<'r>> {
         let name = self.request.namespace;
         match self.context.namespace(name) {
-            _ if name.is_empty() => test(&Value::Null),
-            Some(namespace) => test(namespace.at(&["metadata", "labels"])),
+            _ if name.is_empty() => Cow::Owned(Value::Null),
+            Some(namespace) => Cow::Borrowed(namespace.at(&["metadata", "labels"])),
             None => {
-                self.notes.has_assumed_namespace.set(true);
-                test(&Value::from([(NAME_LABEL, name.into())]))
+                let expressions = selector.get("matchExpressions").items().iter().map(|each| each.get("key").text());
+                let mut keys = selector.get("matchLabels").entries().map(|(key, _)| key).chain(expressions);
+                if keys.any(|key| key != NAME_LABEL) {
+                    self.assume([format!(
+                        "namespaceSelector was not checked against the Namespace {}, which is not known and was taken \
+                         to have no labels; give it with --context",
+                        quote(name)
+                    )]);
+                }
+                Cow::Owned(Value::from([(NAME_LABEL, name.into())]))
             }
         }
+    }
+
+    pub fn assume(self, assumptions: impl IntoIterator<Item = String>) {
+        self.notes.assumptions.borrow_mut().extend(assumptions);
+    }
+
+    /// Also gives what `run` assumed, which then counts only if it is passed to [`Admission::assume`].
+    pub fn taking_assumptions<T>(self, run: impl FnOnce() -> T) -> (T, Vec<String>) {
+        let earlier = self.notes.assumptions.take();
+        let result = run();
+        (result, self.notes.assumptions.replace(earlier))
     }
 }
 

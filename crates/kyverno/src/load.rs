@@ -120,6 +120,7 @@ pub fn policies(cluster: &Kyverno, documents: &[&Value<'_>]) -> (KyvernoPolicies
         if loader.reader.has_error() {
             continue;
         }
+        warn_of_idle(&mut loader, policy.as_ref(), documents);
         loaded.push(value);
         list.extend(policy);
         exceptions.extend(exception);
@@ -153,6 +154,24 @@ fn is_supported(loader: &mut Loader<'_, '_>) -> bool {
         reader.required(root.field("metadata").field("name"));
     }
     !reader.has_error()
+}
+
+/// Warns about a document that loads, and will not apply where it is meant to.
+fn warn_of_idle(loader: &mut Loader<'_, '_>, policy: Option<&Policy>, documents: &[&Value<'_>]) {
+    let (spec, namespace) = (loader.root.field("spec"), loader.root.field("metadata").field("namespace"));
+    if policy.is_some_and(|policy| policy.namespace.is_some()) && !namespace.is_set() {
+        loader.reader.warn(namespace, "is not set, so the policy applies only in `default`; set it");
+    }
+    let classic_names = spec.field("exceptions").items().map(|item| item.field("policyName"));
+    for name in classic_names.chain(spec.field("policyRefs").items().map(|item| item.field("name"))) {
+        let bare = name.text().rsplit('/').next().unwrap_or_default();
+        let policies = documents.iter().filter(|document| document.get("kind").text() != "PolicyException");
+        let names = policies.map(|document| document.at(&["metadata", "name"]).text());
+        if !names.clone().any(|known| known == bare) {
+            let advice = suggest(bare, names, "give that policy too, or remove this");
+            loader.reader.warn(name, format!("names no policy, so it excepts nothing; {advice}"));
+        }
+    }
 }
 
 /// Whether the same document has been loaded, as when a file is reached twice.

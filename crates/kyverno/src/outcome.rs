@@ -1,6 +1,6 @@
 //! How a policy's rules came out, and the findings that follow.
 
-use porteiro_core::syntax::text::{quote, shorten};
+use porteiro_core::syntax::text::shorten;
 use porteiro_core::value::FieldPath;
 use porteiro_core::{Finding, Findings, Reason, RuleResult, Severity};
 
@@ -64,24 +64,33 @@ pub struct RuleOutcome {
 #[derive(Default)]
 pub struct Outcomes {
     pub list: Vec<RuleOutcome>,
-    /// What was assumed in place of something that is not known.
-    pub assumptions: Vec<String>,
     pub annotations: Vec<(String, String)>,
 }
 
 impl Outcomes {
-    pub fn report(mut self, policy: &Policy, admission: Admission<'_>, findings: &mut Findings) {
-        if admission.notes.has_assumed_namespace.take() {
-            self.assumptions.push(format!(
-                "namespaceSelector was not checked against the Namespace {}, which is not known and was taken to have \
-                 no labels; give it with --context",
-                quote(admission.request.namespace)
-            ));
+    /// Runs a rule, which adds its outcomes. In files, a fault that rests on an assumption is not certain, so it warns.
+    pub fn add(&mut self, admission: Admission<'_>, rule: impl FnOnce(&mut Outcomes)) {
+        let first = self.list.len();
+        let ((), assumptions) = admission.taking_assumptions(|| rule(self));
+        if !assumptions.is_empty() && admission.request.origin.is_file() {
+            for outcome in self.list[first..].iter_mut().filter(|outcome| outcome.severity == Severity::Deny) {
+                if let Status::Failed(Violation { message, .. }) | Status::Error(message) = &mut outcome.status {
+                    *message = format!("{} (a warning, since it rests on what was not checked)", message.trim());
+                    outcome.severity = Severity::Warn;
+                }
+            }
         }
-        if self.list.iter().any(|outcome| outcome.status != Status::Skipped) || !self.assumptions.is_empty() {
+        admission.assume(assumptions);
+    }
+
+    pub fn report(mut self, policy: &Policy, admission: Admission<'_>, findings: &mut Findings) {
+        let mut assumptions = admission.notes.assumptions.take();
+        assumptions.sort();
+        assumptions.dedup();
+        if self.list.iter().any(|outcome| outcome.status != Status::Skipped) || !assumptions.is_empty() {
             findings.note_policy(&policy.id);
         }
-        for message in self.assumptions {
+        for message in assumptions {
             let note = Finding::new(policy.id.clone(), Severity::Audit, FieldPath::default(), message);
             findings.push(note).result(RuleResult::NotChecked).free_of_secrets();
         }

@@ -37,7 +37,7 @@ pub enum Verdict {
     NotChecked,
 }
 
-pub struct RuleResult {
+pub struct RuleVerdict {
     /// With its prefix if it ran on a workload. Empty in a CEL policy.
     pub rule: String,
     pub verdict: Verdict,
@@ -73,7 +73,7 @@ impl<'p> Trial<'p> {
         if let Body::Classic(rules) = &self.policy.body { rules.has(name) } else { true }
     }
 
-    pub fn validate(self, request: &Request<'_>, context: &dyn Context, givens: &Givens) -> Vec<RuleResult> {
+    pub fn validate(self, request: &Request<'_>, context: &dyn Context, givens: &Givens) -> Vec<RuleVerdict> {
         let notes = Notes::default();
         results(
             self.policy
@@ -87,7 +87,7 @@ impl<'p> Trial<'p> {
         request: &Request<'_>,
         context: &dyn Context,
         givens: &Givens,
-    ) -> (Option<Value<'static>>, Vec<RuleResult>) {
+    ) -> (Option<Value<'static>>, Vec<RuleVerdict>) {
         let notes = Notes::default();
         let admission = Admission { givens: Some(givens), ..Admission::new(request, context, self.cluster, &notes) };
         let (changed, outcomes) = self.policy.mutate(admission, request.object);
@@ -95,7 +95,7 @@ impl<'p> Trial<'p> {
     }
 }
 
-fn results(outcomes: Outcomes) -> Vec<RuleResult> {
+fn results(outcomes: Outcomes) -> Vec<RuleVerdict> {
     let result = |RuleOutcome { rule, status, excuse, .. }| {
         let (verdict, message) = match (status, excuse) {
             (_, Some(Excuse::Exception { counts_as_pass: true, .. })) => (Verdict::Pass, String::new()),
@@ -107,7 +107,7 @@ fn results(outcomes: Outcomes) -> Vec<RuleResult> {
             (Status::Error(cause), _) => (Verdict::Error, cause),
             (Status::NotChecked(why), _) => (Verdict::NotChecked, why),
         };
-        RuleResult { rule, verdict, message }
+        RuleVerdict { rule, verdict, message }
     };
     outcomes.list.into_iter().map(result).collect()
 }

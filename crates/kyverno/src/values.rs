@@ -114,6 +114,22 @@ pub fn are_equal<'a>(meter: &mut Meter<'a>, one: Val<'a>, other: Val<'a>) -> Out
     Ok(true)
 }
 
+/// Fails if `value` is too deep or too large to be walked.
+pub fn check_size<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, ()> {
+    let mut pending = vec![(value, 0)];
+    while let Some((value, depth)) = pending.pop() {
+        let before = pending.len();
+        match value {
+            _ if depth > MAX_DEPTH => return Err(TOO_DEEP),
+            Val::List(list) => pending.extend(list.iter().map(|item| (item, depth + 1))),
+            Val::Map(map) => pending.extend(map.iter().map(|(_, member)| (member, depth + 1))),
+            _ => {}
+        }
+        meter.visit(pending.len() - before)?;
+    }
+    Ok(())
+}
+
 /// Whether `is_wanted` holds for a string or a key anywhere in `value`.
 pub fn has_text<'a>(meter: &mut Meter<'a>, value: Val<'a>, is_wanted: impl Fn(&str) -> bool) -> Outcome<'a, bool> {
     let mut pending = vec![value];

@@ -68,15 +68,17 @@ pub struct SecretTexts {
 impl SecretTexts {
     pub fn of(objects: &[&Value<'_>]) -> SecretTexts {
         let mut texts = SecretTexts::default();
-        for object in objects {
-            visit(object, Zone::of(object), &mut Vec::new(), &mut |part| {
-                if let (Some(_), Some(Step::Member(key))) = (part.masked_key, part.steps.last()) {
-                    texts.add_text(key);
-                }
-                texts.add(part.value);
-            });
-        }
+        objects.iter().for_each(|object| texts.add_object(object));
         texts
+    }
+
+    pub fn add_object(&mut self, object: &Value<'_>) {
+        visit(object, Zone::of(object), &mut Vec::new(), &mut |part| {
+            if let (Some(_), Some(Step::Member(key))) = (part.masked_key, part.steps.last()) {
+                self.add_text(key);
+            }
+            self.add(part.value);
+        });
     }
 
     pub fn is_empty(&self) -> bool {

@@ -68,7 +68,7 @@ impl Run {
             let namespace = loaded.rules.as_stored(&submitter, &mut object.value);
             (namespace, object)
         });
-        let known = Known::over(among_inputs, loaded.context(&submitter));
+        let known = Known::of_inputs(among_inputs, loaded.context(&submitter));
         let files = survey.files;
         let kustomizations =
             known.objects("kustomize.toolkit.fluxcd.io", "Kustomization").into_iter().flat_map(|set| set.iter());

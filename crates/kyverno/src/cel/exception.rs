@@ -58,14 +58,14 @@ impl Exception {
 }
 
 /// What a policy's exceptions do for one request.
-pub struct Exemption {
+pub struct Allowance {
     pub excuse: Option<Excuse>,
     /// What expressions read as `exceptions`.
     pub allowed: Value<'static>,
 }
 
-impl Exemption {
-    pub fn find(exceptions: &[Arc<Exception>], admission: Admission<'_>) -> Exemption {
+impl Allowance {
+    pub fn find(exceptions: &[Arc<Exception>], admission: Admission<'_>) -> Allowance {
         let (mut excuse, mut images, mut values) = (None, Vec::new(), Vec::new());
         let in_force =
             exceptions.iter().filter(|exception| exception.expires.is_none_or(|end| admission.request.now < end));
@@ -76,6 +76,6 @@ impl Exemption {
             images.extend_from_slice(&exception.images);
             values.extend_from_slice(&exception.values);
         }
-        Exemption { excuse, allowed: Value::from([("allowedImages", images.into()), ("allowedValues", values.into())]) }
+        Allowance { excuse, allowed: Value::from([("allowedImages", images.into()), ("allowedValues", values.into())]) }
     }
 }

@@ -9,13 +9,14 @@ use porteiro_kubernetes::workload::parse_image;
 use super::{math, regex};
 use crate::formats::image::{DEFAULT_REGISTRY, Image};
 use crate::formats::{certificate, text, time};
+use crate::lookup::service_account;
 use crate::values::{self, member};
 
 pub static LIBRARIES: LazyLock<Libraries> = LazyLock::new(|| {
     KUBERNETES_1_34
-        .extended("Kyverno", FUNCTIONS)
-        .extended("Kyverno", math::FUNCTIONS)
-        .extended("Kyverno", regex::FUNCTIONS)
+        .extended("porteiro", FUNCTIONS)
+        .extended("porteiro", math::FUNCTIONS)
+        .extended("porteiro", regex::FUNCTIONS)
 });
 
 const FUNCTIONS: &[Function] = functions! {
@@ -33,6 +34,7 @@ const FUNCTIONS: &[Function] = functions! {
     "time.toCron(timestamp) -> string" => |machine, [Timestamp(moment)]| machine.meter().string(&time::cron_of(moment.utc)),
 
     "image(string) -> dyn" => |machine, [Str(reference)]| image(machine.meter(), reference),
+    "parseImageReference(string) -> dyn" => |machine, [Str(reference)]| image(machine.meter(), reference),
     "isImage(string) -> bool" => |_, [Str(reference)]| Ok(Bool(parse_image(reference).is_ok())),
     "<dyn>.registry() -> string" => |_, [image @ Map(_)]| Ok(member(image, "registry")),
     "<dyn>.repository() -> string" => |_, [image @ Map(_)]| Ok(member(image, "repository")),
@@ -42,8 +44,7 @@ const FUNCTIONS: &[Function] = functions! {
     "<dyn>.containsDigest() -> bool" => |_, [image @ Map(_)]| Ok(Bool(!member(image, "digest").is_empty())),
 
     "parseServiceAccount(string) -> dyn" => |machine, [Str(user)]| {
-        let account = user.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
-        let (namespace, name) = account.unwrap_or_default();
+        let (namespace, name) = service_account(user).unwrap_or_default();
         values::map(machine.meter(), [("Name", Str(name)), ("Namespace", Str(namespace))])
     },
     "listObjToMap(dyn, dyn, string, string) -> dyn" => |machine, [List(keyed), List(valued), Str(key), Str(value)]| {

@@ -2,6 +2,7 @@
 
 use porteiro_cel::Val::{Map, Str};
 use porteiro_cel::{Arena, Dict, Error, Host, List, Meter, Moment, Outcome, Val};
+use porteiro_core::secrets;
 use porteiro_core::value::Value;
 
 use crate::admission::Admission;
@@ -29,7 +30,12 @@ impl Host for Extension<'_> {
                 Moment::parse(&admission.request.now.to_string()).map(Val::Timestamp).ok_or(Error::NoOverload)
             }
             ("resource.Get", [Str(api_version), Str(plural), Str(namespace), Str(name)]) if !name.is_empty() => {
-                admission.read(meter, &Query { api_version, plural, namespace, name, ..Query::default() })
+                // A function is not told where its arguments came from, so any secret within reach counts.
+                let may_name_secret = admission.notes_secrets
+                    && ([admission.request.object, admission.request.old_object].into_iter().any(secrets::holds_any)
+                        || !admission.notes.looked_up_secrets.borrow().is_empty());
+                admission
+                    .read(meter, &Query { api_version, plural, namespace, name, may_name_secret, ..Query::default() })
             }
             ("resource.List", [Str(api_version), Str(plural), Str(namespace), labels @ ..]) => {
                 let labels = labels.first().map_or(Ok(Value::Null), |labels| values::to_value(meter, *labels))?;

@@ -16,15 +16,19 @@ use crate::policy::{Body, Policy};
 const SHARED_FIELDS: &str =
     "auditAnnotations autogen evaluation failurePolicy matchConditions matchConstraints variables webhookConfiguration";
 
-/// Calls that leave the cluster, each with the feature's name.
+/// Calls that porteiro cannot answer, each with the feature's name.
 static UNSUPPORTED_CALLS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let calls = [
         (r"\bhttp\s*\.\s*(?i:get|post|client)\s*\(", "calls to other services"),
         (r"\bimage\s*\.\s*[Gg]etMetadata\s*\(", "registry look-ups"),
         (r"\bglobalContext\s*\.\s*[Gg]et\s*\(", "global context"),
+        (r"\bresource\s*\.\s*[Tt]oGVR\s*\(", "look-ups of a kind that is computed"),
     ];
     calls.iter().filter_map(|(call, feature)| Some((Regex::new(call).ok()?, *feature))).collect()
 });
+
+static STRING_LITERAL: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*""#).ok());
 
 pub fn load(loader: &mut Loader<'_, '_>) -> Policy {
     let spec = loader.root.field("spec");
@@ -109,7 +113,8 @@ fn refuse_unsupported(spec: Field<'_>, loader: &mut Loader<'_, '_>) {
         pending.extend(
             field.items().chain(field.entries().filter(|(name, _)| *name != "message").map(|(_, member)| member)),
         );
-        for (_, feature) in UNSUPPORTED_CALLS.iter().filter(|(call, _)| call.is_match(field.text())) {
+        let code = STRING_LITERAL.as_ref().map_or(field.text().into(), |literal| literal.replace_all(field.text(), ""));
+        for (_, feature) in UNSUPPORTED_CALLS.iter().filter(|(call, _)| call.is_match(&code)) {
             loader.reader.unsupported(field, *feature);
         }
     }
@@ -140,11 +145,11 @@ fn workloads(constraints: Field<'_>, controllers: Field<'_>) -> Vec<String> {
             && is_only(rule, "resources", "pods")
             && rule.field("resourceNames").items().len() == 0
     };
-    let has_content = |field: Field<'_>| field.children().any(|part| part.children().next().is_some());
+    let has_terms = |field: Field<'_>| field.children().any(|part| part.children().next().is_some());
     let rules = constraints.field("resourceRules").items();
     let is_narrowed = ["namespaceSelector", "objectSelector", "excludeResourceRules"]
         .iter()
-        .any(|name| has_content(constraints.field(name)));
+        .any(|name| has_terms(constraints.field(name)));
     if rules.len() != 1 || !rules.clone().all(is_for_pods) || is_narrowed {
         return Vec::new();
     }

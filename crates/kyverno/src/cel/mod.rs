@@ -15,8 +15,8 @@ use porteiro_core::value::Value;
 use porteiro_core::{MatchedResource, Operation, Severity};
 use porteiro_policies::native::extension::{CelPolicy, Mutating, Validating};
 
+use self::exception::Allowance;
 pub use self::exception::Exception;
-use self::exception::Exemption;
 pub use self::load::{load, load_conditions, load_validations};
 pub use self::run::{conditions_hold, validate};
 use crate::admission::Admission;
@@ -41,11 +41,18 @@ impl Validations {
 
     pub fn run(&self, admission: Admission<'_>, workloads: &[String]) -> Outcomes {
         let target = Target::of_workload(admission.request, workloads).unwrap_or(Target::Object);
-        let exemption = Exemption::find(&self.exceptions, admission);
-        let mut outcomes = validate(&self.policy, admission, target, &exemption.allowed);
-        for outcome in &mut outcomes.list {
-            (outcome.severity, outcome.excuse) = (self.severity, exemption.excuse.clone());
-        }
+        let mut outcomes = Outcomes::default();
+        outcomes.add(admission, |outcomes| {
+            let (allowance, assumed_of_exceptions) =
+                admission.taking_assumptions(|| Allowance::find(&self.exceptions, admission));
+            *outcomes = validate(&self.policy, admission, target, &allowance.allowed);
+            for outcome in &mut outcomes.list {
+                (outcome.severity, outcome.excuse) = (self.severity, allowance.excuse.clone());
+            }
+            if allowance.excuse.is_none() && outcomes.list.iter().any(|outcome| outcome.status.is_fault()) {
+                admission.assume(assumed_of_exceptions);
+            }
+        });
         outcomes
     }
 }
@@ -62,9 +69,9 @@ impl Mutations {
         object: &Value<'v>,
     ) -> (Option<Value<'v>>, Outcomes) {
         let target = Target::of_workload(admission.request, workloads).unwrap_or(Target::Object);
-        match Exemption::find(&self.exceptions, admission) {
-            Exemption { excuse: None, allowed } => run::mutate(&self.policy, admission, target, &allowed, object),
-            Exemption { excuse, .. } => {
+        match Allowance::find(&self.exceptions, admission) {
+            Allowance { excuse: None, allowed } => run::mutate(&self.policy, admission, target, &allowed, object),
+            Allowance { excuse, .. } => {
                 let skipped =
                     RuleOutcome { rule: String::new(), status: Status::Skipped, severity: Severity::Audit, excuse };
                 (None, Outcomes { list: vec![skipped], ..Outcomes::default() })

@@ -9,9 +9,6 @@ use crate::admission::Admission;
 use crate::autogen::{POD, Target};
 use crate::outcome::{Outcomes, RuleOutcome, Status, Violation};
 
-const WITHHELD: &str =
-    "the policy's message is withheld, because it looked up an object that holds a secret; see the policy";
-
 /// `allowed` is what expressions read as `exceptions`. Every fault is a denial.
 pub fn validate(
     policy: &CelPolicy<Validating>,
@@ -41,6 +38,11 @@ pub fn mutate<'v>(
 /// For a policy that has only conditions. `None` if they cannot be evaluated.
 pub fn conditions_hold(conditions: &CelPolicy<Validating>, admission: Admission<'_>) -> Option<bool> {
     let outcomes = validate(conditions, admission, Target::Object, &NULL).list;
+    for outcome in &outcomes {
+        if let Status::NotChecked(why) = &outcome.status {
+            admission.assume([format!("a match condition of the policy or of an exception was not checked: {why}")]);
+        }
+    }
     outcomes.iter().all(|outcome| outcome.status == Status::Passed).then_some(!outcomes.is_empty())
 }
 
@@ -63,13 +65,20 @@ fn evaluate<T>(
     let attempt = |admission: Admission<'_>| {
         let extension = Extension { admission, allowed };
         let evaluation = Evaluation::new(&request, &admission.cluster.catalog, admission.context);
-        run(Evaluation { extension: Some(&extension), ..evaluation })
+        let looked_up_secrets = admission.notes_secrets.then_some(&admission.notes.looked_up_secrets);
+        run(Evaluation {
+            extension: Some(&extension),
+            looked_up_secrets,
+            as_sent: Some(admission.request),
+            ..evaluation
+        })
     };
     admission.notes.unanswered.take();
-    admission.notes.has_read_secret.take();
-    let (result, findings) = attempt(admission);
-    if findings.list().iter().any(|finding| finding.severity == Severity::Deny) {
-        attempt(Admission { notes_secrets: true, ..admission });
+    admission.notes.has_looked_up.take();
+    let (mut result, mut findings) = attempt(admission);
+    if admission.notes.has_looked_up.take() && !(findings.list().is_empty() && findings.annotations.is_empty()) {
+        admission.notes.looked_up_secrets.take();
+        (result, findings) = attempt(Admission { notes_secrets: true, ..admission });
     }
     (result, outcomes(findings, admission, target))
 }
@@ -77,14 +86,14 @@ fn evaluate<T>(
 fn outcomes(mut findings: Findings, admission: Admission<'_>, target: Target) -> Outcomes {
     let mut outcomes = Outcomes { annotations: std::mem::take(&mut findings.annotations), ..Outcomes::default() };
     let has_applied = !findings.policies.is_empty();
-    let (unanswered, has_read_secret) = (admission.notes.unanswered.take(), admission.notes.has_read_secret.take());
+    let unanswered = admission.notes.unanswered.take();
     let mut statuses = Vec::new();
     for finding in findings.into_list() {
-        let message = if has_read_secret { WITHHELD.to_owned() } else { finding.message };
+        let message = finding.message;
         statuses.push(match (finding.result, &unanswered) {
             (RuleResult::Fail, _) => Status::Failed(Violation { path: target.path(), message, reason: finding.reason }),
             (RuleResult::NotChecked, _) if finding.severity == Severity::Audit => {
-                outcomes.assumptions.push(message);
+                admission.assume([message]);
                 continue;
             }
             // In a live request, the native engine takes a missing answer for an error.

@@ -1,6 +1,6 @@
 //! The marks around a key of a pattern or a patch, as in `=(securityContext)`.
 
-use porteiro_cel::Val;
+use porteiro_cel::{Meter, Outcome, Val};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Anchor {
@@ -38,12 +38,25 @@ impl Anchor {
 }
 
 /// Whether a key anywhere in `value` has one of the `wanted` anchors.
-pub fn holds_any(value: Val<'_>, wanted: &[Anchor]) -> bool {
+pub fn holds_any<'a>(meter: &mut Meter<'a>, value: Val<'a>, wanted: &[Anchor]) -> Outcome<'a, bool> {
+    meter.visit(1)?;
     match value {
-        Val::List(list) => list.iter().any(|item| holds_any(item, wanted)),
-        Val::Map(map) => map.iter().any(|(key, member)| {
-            matches!(key, Val::Str(key) if wanted.contains(&Anchor::of(key).0)) || holds_any(member, wanted)
-        }),
-        _ => false,
+        Val::List(list) => {
+            for item in list.iter() {
+                if holds_any(meter, item, wanted)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Val::Map(map) => {
+            for (key, member) in map.iter() {
+                let is_wanted = matches!(key, Val::Str(key) if wanted.contains(&Anchor::of(key).0));
+                if is_wanted || holds_any(meter, member, wanted)? {
+                    return Ok(true);
+                }
+            }
+        }
+        _ => {}
     }
+    Ok(false)
 }

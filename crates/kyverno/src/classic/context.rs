@@ -10,13 +10,13 @@ use crate::values;
 
 pub struct Entry {
     pub name: String,
-    pub origin: Origin,
+    pub provider: Provider,
     /// `jmesPath`.
     pub filter: Option<Source>,
     pub default: Option<Template>,
 }
 
-pub enum Origin {
+pub enum Provider {
     /// With no value, the filter reads the other variables.
     Variable(Option<Template>),
     ConfigMap {
@@ -29,12 +29,12 @@ pub enum Origin {
 
 impl Entry {
     pub fn evaluate<'a>(&'a self, scope: &mut Scope<'a>) -> Outcome<'a> {
-        let source = match &self.origin {
-            Origin::Variable(value) => value.as_ref().map(|value| value.fill(scope)).transpose(),
-            Origin::ConfigMap { name, namespace } => config_map(name, namespace, scope).map(Some),
-            Origin::ApiCall(url, body) => call_api(url, body, scope).map(Some),
+        let source = match &self.provider {
+            Provider::Variable(value) => value.as_ref().map(|value| value.fill(scope)).transpose(),
+            Provider::ConfigMap { name, namespace } => config_map(name, namespace, scope).map(Some),
+            Provider::ApiCall(url, body) => call_api(url, body, scope).map(Some),
         };
-        let is_variable = matches!(self.origin, Origin::Variable(_));
+        let is_variable = matches!(self.provider, Provider::Variable(_));
         let source = match (source, &self.default) {
             // A call's default stands for its answer, so the filter applies to it too.
             (Err(Error::Failed(_)), Some(default)) if !is_variable => default.fill(scope).map(Some),
@@ -59,12 +59,14 @@ impl Entry {
 }
 
 fn config_map<'a>(name: &'a Text, namespace: &'a Text, scope: &mut Scope<'a>) -> Outcome<'a> {
-    let (name, namespace) = (name.fill_as_text(scope)?, namespace.fill_as_text(scope)?);
+    let (filled, may_name_secret) =
+        scope.tracing_secrets(|scope| [name, namespace].map(|part| part.fill_as_text(scope)));
+    let (name, namespace) = (filled[0]?, filled[1]?);
     if name.is_empty() {
         return Err(Error::Failed("a ConfigMap's name is empty"));
     }
     let namespace = if namespace.is_empty() { "default" } else { namespace };
-    let query = Query { api_version: "v1", plural: "configmaps", namespace, name, ..Query::default() };
+    let query = Query { api_version: "v1", plural: "configmaps", namespace, name, may_name_secret, ..Query::default() };
     let admission = scope.invocation.admission;
     let found = admission.read(scope.meter(), &query)?;
     values::map(scope.meter(), ["data", "metadata"].map(|name| (name, values::member(found, name))))
@@ -74,9 +76,10 @@ fn call_api<'a>(url: &'a Text, body: &'a Template, scope: &mut Scope<'a>) -> Out
     let admission = scope.invocation.admission;
     // A value with a slash in it must not lead to another kind than the policy names.
     let outline = url.outline("x");
-    match (Url::parse(url.fill_as_text(scope)?), Url::parse(&outline)) {
+    let (filled, may_name_secret) = scope.tracing_secrets(|scope| url.fill_as_text(scope));
+    match (Url::parse(filled?), Url::parse(&outline)) {
         (Some(Url::Objects(query)), Some(Url::Objects(meant))) if query.plural == meant.plural => {
-            admission.read(scope.meter(), &query)
+            admission.read(scope.meter(), &Query { may_name_secret, ..query })
         }
         (_, Some(Url::AccessReview)) => {
             body.fill(scope).and_then(|review| admission.review_access(scope.meter(), review))

@@ -3,7 +3,7 @@
 use super::conditions::Conditions;
 use super::matching::Filters;
 use super::pod_security::Exemption;
-use super::{Invocation, watch};
+use super::{Invocation, trace};
 use crate::autogen::Target;
 use crate::formats::wildcard;
 use crate::load::Loader;
@@ -53,13 +53,17 @@ pub fn find(invocation: Invocation<'_>) -> impl Iterator<Item = &Exception> {
     let covers = move |(rules, exception): &&(Vec<String>, std::sync::Arc<Exception>)| {
         // Its conditions read the object as it is, even if that is a workload.
         let conditions_hold = || {
-            let status = watch::judge(
+            let status = trace::judge(
                 Invocation { target: Target::Object, ..invocation },
                 &exception.conditions,
                 |conditions, scope| {
                     Ok(if conditions.deciding(scope)?.is_some() { Status::Passed } else { Status::Skipped })
                 },
             );
+            if let Status::NotChecked(why) = &status {
+                let name = &exception.name;
+                invocation.admission.assume([format!("the PolicyException {name} was taken not to apply: {why}")]);
+            }
             status == Status::Passed
         };
         wildcard::any_matches(rules, &invocation.name())

@@ -40,8 +40,10 @@ pub fn describe<'a>(scope: &mut Scope<'a>) -> Outcome<'a> {
     };
     if groups.is_empty() && (kind == "Pod" || target != Target::Object) {
         for list in ["containers", "initContainers", "ephemeralContainers"] {
-            let containers = object.at(target.steps()).get("spec").get(list).items();
-            let owners: Vec<_> = containers.iter().map(|container| (String::new(), container)).collect();
+            let steps: Vec<_> =
+                target.steps().iter().chain(&["spec", list, "*"]).map(|step| (*step).to_owned()).collect();
+            let mut owners = Vec::new();
+            find_owners(object, &steps, String::new(), &mut owners);
             groups.push((list, describe_group(&owners, ["image", "name"], None, scope)?));
         }
     }
@@ -71,9 +73,9 @@ fn describe_group<'a>(
         scope.notice(written)?;
         let reference = filter.map_or(Ok(written), |filter| filter.evaluate(Some(written), scope))?;
         let meter = scope.meter();
-        let name =
-            owner.get(name_field).as_str().map_or_else(|| meter.keep_text(&format!("{pointer}/{image_field}")), Ok)?;
-        images.push((name, Image::parse(values::to_text(meter, reference)?)?.describe(meter)?));
+        let pointer = meter.keep_text(&format!("{pointer}/{image_field}"))?;
+        let name = owner.get(name_field).as_str().unwrap_or(pointer);
+        images.push((name, Image::parse(values::to_text(meter, reference)?)?.describe(meter, pointer)?));
     }
     values::map(scope.meter(), images)
 }

@@ -13,8 +13,9 @@ use crate::lookup::{Roles, is_subject};
 pub struct Selection {
     pub included: Filters,
     pub excluded: Filters,
-    /// Those that the rule's body can judge, and that a filter with no `operations` stands for.
+    /// What a filter with no `operations` stands for.
     pub default_operations: &'static [Operation],
+    /// Those that the rule's body can judge at all.
     pub possible_operations: &'static [Operation],
 }
 
@@ -74,6 +75,13 @@ impl KindPattern {
 
     pub fn is_pod(&self) -> bool {
         self.kind == "Pod" && self.sub_resource.is_empty()
+    }
+
+    /// The known kind that is surely meant, if this is its plural or differs only in letter case.
+    pub fn near_miss<'c>(&self, catalog: &'c Catalog) -> Option<&'c str> {
+        let is_close = |name: &str| name.eq_ignore_ascii_case(&self.kind);
+        let close = catalog.iter().find(|known| is_close(&known.kind) || is_close(&known.plural))?;
+        catalog.iter().all(|known| *known.kind != *self.kind).then_some(&close.kind)
     }
 
     fn names(&self, kind: TypeName<'_>) -> bool {
@@ -195,7 +203,7 @@ impl Filter {
             && (is_anyone || self.matches_user(admission))
             && (self.namespace_selector.is_null()
                 || (!admission.is_about_namespace()
-                    && admission.namespace_meets(|labels| selects(&self.namespace_selector, labels))))
+                    && selects(&self.namespace_selector, &admission.namespace_labels(&self.namespace_selector))))
     }
 
     fn matches_user(&self, admission: Admission<'_>) -> bool {

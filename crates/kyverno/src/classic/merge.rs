@@ -115,7 +115,7 @@ impl<'a> Planner<'_, 'a> {
         let is_merged = matches!(list_type, Some(ListType::Map(_) | ListType::Set));
         let (mut plain, mut anchored) = (Vec::new(), Vec::new());
         for item in patch.iter() {
-            if anchor::holds_any(item, &ANCHORS) {
+            if anchor::holds_any(self.scope.meter(), item, &ANCHORS)? {
                 match self.anchored_item(own, item, item_schema)? {
                     Some(mut edits) => anchored.append(&mut edits),
                     None => return Ok(Plan::UnmetGlobally),
@@ -147,7 +147,7 @@ impl<'a> Planner<'_, 'a> {
         item: Val<'a>,
         schema: Option<&Schema>,
     ) -> Outcome<'a, Option<Vec<ItemEdit>>> {
-        let is_global = anchor::holds_any(item, &[Anchor::Global]);
+        let is_global = anchor::holds_any(self.scope.meter(), item, &[Anchor::Global])?;
         let (mut edits, mut is_met, mut is_unmet) = (Vec::new(), false, own.is_null() && is_global);
         for (at, own) in own.items().iter().enumerate() {
             match self.plan(own, item, schema)? {

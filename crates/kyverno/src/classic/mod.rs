@@ -18,8 +18,8 @@ mod pattern;
 mod pod_security;
 mod scope;
 mod template;
+mod trace;
 mod validate;
-mod watch;
 
 use std::sync::Arc;
 
@@ -77,8 +77,11 @@ impl Rules {
         let mut outcomes = Outcomes::default();
         for rule in &self.list {
             let Action::Validate(validation) = &rule.action else { continue };
-            let Some(invocation) = self.invoke(rule, admission, workloads) else { continue };
-            validate::run(invocation, validation, &mut outcomes);
+            outcomes.add(admission, |outcomes| {
+                if let Some(invocation) = self.invoke(rule, admission, workloads) {
+                    validate::run(invocation, validation, outcomes);
+                }
+            });
             if self.is_done(&outcomes) {
                 break;
             }

@@ -6,7 +6,7 @@ use porteiro_policies::native::json_patch;
 
 use super::model::{Loop, Mutation};
 use super::scope::Scope;
-use super::{Invocation, merge, watch};
+use super::{Invocation, merge, trace};
 use crate::formats::text;
 use crate::jmespath::Environment;
 use crate::outcome::Status;
@@ -15,7 +15,7 @@ use crate::values;
 /// `object` is the request's own. Gives the result if it changed; after an error nothing has.
 pub fn run<'v>(invocation: Invocation<'_>, mutation: &Mutation, object: &Value<'v>) -> (Status, Option<Value<'v>>) {
     let mut draft = None;
-    let status = watch::judge(invocation, mutation, |mutation, scope| {
+    let status = trace::judge(invocation, mutation, |mutation, scope| {
         if !scope.meets(&scope.invocation.rule.setup)? {
             return Ok(Status::Skipped);
         }
@@ -30,7 +30,7 @@ pub fn run<'v>(invocation: Invocation<'_>, mutation: &Mutation, object: &Value<'
 
 fn apply<'a>(mutation: &'a Mutation, draft: &mut Value<'_>, scope: &mut Scope<'a>) -> Outcome<'a, ()> {
     match mutation {
-        Mutation::StrategicMerge(patch) => merge::apply(patch.fill(scope)?, draft, scope),
+        Mutation::StrategicMerge(patch) => merge::apply(patch.fill_as_tree(scope)?, draft, scope),
         Mutation::JsonPatch(operations) => {
             let written = operations.fill_as_text(scope)?;
             let meter = scope.meter();

@@ -68,7 +68,7 @@ fn equality<'a>(meter: &mut Meter<'a>, key: Val<'a>, value: Val<'a>) -> Outcome<
         (Val::Int(_) | Val::Double(_), Val::Str(text)) => Some(text.parse().ok() == key.as_double()),
         (Val::Str(_), _) if let Some(order) = order_of_durations(key, value) => Some(order.is_eq()),
         (Val::Str(key), Val::Str(value)) if let Some(amount) = Quantity::parse(key) => match Quantity::parse(value) {
-            // Quantities saturate, and a key's modulus has hundreds of digits.
+            // Quantities saturate, and an RSA modulus from `x509_decode` has hundreds of digits.
             Some(_) if amount.nanos == i128::MAX => Some(key == value),
             Some(other) => Some(amount.nanos == other.nanos),
             None if value.is_empty() => Some(false),

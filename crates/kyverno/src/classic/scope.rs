@@ -8,15 +8,15 @@ use porteiro_policies::native::extension::describe_request;
 
 use super::context::Entry;
 use super::model::{Loop, Setup};
-use super::watch::Watch;
+use super::trace::Trace;
 use super::{Invocation, images};
 use crate::jmespath::Environment;
-use crate::lookup::Roles;
+use crate::lookup::{Roles, service_account};
 use crate::values;
 
 pub struct Scope<'a> {
     pub invocation: Invocation<'a>,
-    pub watch: Option<Watch>,
+    pub trace: Option<Trace>,
     arena: &'a Arena,
     meter: Meter<'a>,
     /// A later one hides an earlier one of its name.
@@ -58,10 +58,10 @@ pub struct Element<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(arena: &'a Arena, invocation: &'a Invocation<'a>, watch: Option<Watch>) -> Self {
+    pub fn new(arena: &'a Arena, invocation: &'a Invocation<'a>, trace: Option<Trace>) -> Self {
         let mut scope = Scope {
             invocation: *invocation,
-            watch,
+            trace,
             arena,
             meter: Meter::new(arena, &invocation.admission),
             bindings: Vec::new(),
@@ -130,7 +130,7 @@ impl<'a> Scope<'a> {
     pub fn replace_object(&mut self, object: &Value<'_>) -> Outcome<'a, ()> {
         // Secrets cannot be followed through a copy.
         let original = self.invocation.admission.request.object;
-        self.note_secret(self.watch.is_some() && secrets::holds_any(original));
+        self.note_secret(self.trace.is_some() && secrets::holds_any(original));
         self.replaced_object = Some(values::adopt(&mut self.meter, object)?);
         self.requests = [None; 2];
         Ok(())
@@ -146,22 +146,22 @@ impl<'a> Scope<'a> {
 
     /// Also tells whether a secret went into what `run` did.
     pub fn tracing_secrets<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> (T, bool) {
-        let before = self.watch.as_mut().is_some_and(|watch| std::mem::take(&mut watch.saw_secret));
+        let before = self.trace.as_mut().is_some_and(|trace| std::mem::take(&mut trace.saw_secret));
         let result = run(self);
-        let saw_secret = self.watch.as_ref().is_some_and(|watch| watch.saw_secret);
+        let saw_secret = self.trace.as_ref().is_some_and(|trace| trace.saw_secret);
         self.note_secret(before);
         (result, saw_secret)
     }
 
     fn note_secret(&mut self, is_seen: bool) {
-        if let Some(watch) = &mut self.watch {
-            watch.saw_secret |= is_seen;
+        if let Some(trace) = &mut self.trace {
+            trace.saw_secret |= is_seen;
         }
     }
 
-    /// Where in the request's object a value was read from. Only a watched run needs to know.
+    /// Where in the request's object a value was read from. Only a traced run needs to know.
     pub fn locate(&self, value: Val<'_>) -> Option<FieldPath> {
-        self.watch.as_ref().and_then(|_| values::locate(self.invocation.admission.subject(), value))
+        self.trace.as_ref().and_then(|_| values::locate(self.invocation.admission.subject(), value))
     }
 
     fn bound(&mut self, position: usize) -> Outcome<'a> {
@@ -171,7 +171,7 @@ impl<'a> Scope<'a> {
                 let outer = (self.visible.replace(position), std::mem::take(&mut self.is_in_braces));
                 let (outcome, saw_secret) = self.tracing_secrets(|scope| entry.evaluate(scope));
                 (self.visible, self.is_in_braces) = outer;
-                (outcome, saw_secret | self.invocation.admission.notes.has_read_secret.take())
+                (outcome, saw_secret)
             }
         };
         self.bindings[position].state = State::Known { outcome, is_from_secret };
@@ -181,8 +181,7 @@ impl<'a> Scope<'a> {
 
     fn predefined(&mut self, name: &str) -> Outcome<'a> {
         let user = self.invocation.admission.request.username();
-        let account =
-            || user.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':')).unwrap_or_default();
+        let account = || service_account(user).unwrap_or_default();
         match name {
             "request" => self.request(),
             "serviceAccountNamespace" => Ok(Val::Str(account().0)),
@@ -255,7 +254,8 @@ impl<'a> Environment<'a> for Scope<'a> {
     }
 
     fn notice(&mut self, value: Val<'a>) -> Outcome<'a, ()> {
-        self.watch.as_mut().map_or(Ok(()), |watch| watch.notice(&mut self.meter, value))
+        let Some(trace) = &mut self.trace else { return Ok(()) };
+        trace.notice(&mut self.meter, value, &self.invocation.admission.notes.looked_up_secrets.borrow())
     }
 
     fn depth(&mut self) -> &mut usize {

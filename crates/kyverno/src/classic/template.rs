@@ -51,6 +51,16 @@ impl Template {
             }
         }
     }
+
+    /// For a pattern or a patch, which is walked recursively. Variables can make one far larger than it is written.
+    pub fn fill_as_tree<'a>(&'a self, scope: &mut Scope<'a>) -> Outcome<'a> {
+        let tree = self.fill(scope)?;
+        if !matches!(self, Template::Constant(_)) {
+            values::check_size(scope.meter(), tree)?;
+            scope.notice(tree)?;
+        }
+        Ok(tree)
+    }
 }
 
 impl Text {

@@ -3,64 +3,74 @@
 use porteiro_cel::{Error, Outcome, Val};
 use porteiro_core::value::{FieldPath, NULL};
 use porteiro_core::{Operation, Request, Severity};
-use porteiro_policies::native::extension::{Evaluation, with_additions};
+use porteiro_policies::native::extension::{CelPolicy, Evaluation, Validating, with_additions};
 
 use super::conditions::Conditions;
 use super::model::{Check, Loop, Test, Validation};
 use super::pattern::{self, Match};
 use super::scope::Scope;
 use super::template::Template;
-use super::{Exception, Invocation, exception, matching, watch};
+use super::{Exception, Invocation, exception, matching, trace};
 use crate::cel;
 use crate::formats::wildcard;
 use crate::outcome::{Excuse, Outcomes, RuleOutcome, Status};
 
 pub fn run(invocation: Invocation<'_>, validation: &Validation, outcomes: &mut Outcomes) {
-    let exceptions: Vec<&Exception> = exception::find(invocation).collect();
+    let admission = invocation.admission;
+    let (exceptions, assumed_of_exceptions) =
+        admission.taking_assumptions(|| exception::find(invocation).collect::<Vec<_>>());
     let is_pod_security = matches!(validation.check, Check::PodSecurity(_));
     let whole_exception = exceptions.iter().find(|exception| !is_pod_security || exception.exemptions.is_empty());
     let mut excuse = whole_exception.map(|exception| exception.excuse());
-    let mut statuses = match &validation.check {
-        Check::Cel(policy) => match judge(invocation, validation, &[]) {
-            Status::Passed => {
-                let mut found = cel::validate(policy, invocation.admission, invocation.target, &NULL);
-                outcomes.annotations.append(&mut found.annotations);
-                outcomes.assumptions.append(&mut found.assumptions);
-                // Here an expression that gives an error fails its rule, whatever the `failurePolicy` is.
-                let status = |outcome: RuleOutcome| match outcome.status {
-                    Status::Error(cause) => Status::failed(invocation.target.path(), cause),
-                    other => other,
-                };
-                found.list.into_iter().map(status).collect()
-            }
-            other => vec![other],
-        },
-        _ => vec![judge(invocation, validation, &[])],
+    let mut statuses = match (judge(invocation, validation, &[]), &validation.check) {
+        (Status::Passed, Check::Cel(policy)) => run_cel(invocation, policy, outcomes),
+        (status, _) => vec![status],
     };
-    let has_fault = statuses.iter().any(Status::is_fault);
     let severity = if statuses.iter().all(|status| matches!(status, Status::Passed | Status::Skipped)) {
         validation.severity
     } else {
         severity(invocation, validation)
     };
-    if has_fault && excuse.is_none() && !matches!(validation.check, Check::Cel(_)) {
-        if is_pod_security && let Some(first) = exceptions.first() {
-            match judge(invocation, validation, &exceptions) {
-                Status::Passed => excuse = Some(first.excuse()),
-                remaining => statuses = vec![remaining],
-            }
+    if statuses.iter().any(Status::is_fault) && excuse.is_none() {
+        admission.assume(assumed_of_exceptions);
+        if !matches!(validation.check, Check::Cel(_)) {
+            excuse = reconsider(invocation, validation, &exceptions, severity, &mut statuses[0]);
         }
-        if passes_with_additions(invocation, validation) {
-            statuses = vec![Status::Passed];
-        } else if severity == Severity::Deny && excuse.is_none() && was_stored_with_fault(invocation, validation) {
-            excuse = Some(Excuse::StoredAlready);
-        }
-    }
-    if statuses.is_empty() {
-        statuses.push(Status::Skipped);
     }
     let outcome = |status| RuleOutcome { rule: invocation.name(), status, severity, excuse: excuse.clone() };
     outcomes.list.extend(statuses.into_iter().map(outcome));
+}
+
+/// Here an expression that gives an error fails its rule, whatever the `failurePolicy` is.
+fn run_cel(invocation: Invocation<'_>, policy: &CelPolicy<Validating>, outcomes: &mut Outcomes) -> Vec<Status> {
+    let mut found = cel::validate(policy, invocation.admission, invocation.target, &NULL);
+    outcomes.annotations.append(&mut found.annotations);
+    let status = |outcome: RuleOutcome| match outcome.status {
+        Status::Error(cause) => Status::failed(invocation.target.path(), cause),
+        other => other,
+    };
+    if found.list.is_empty() { vec![Status::Skipped] } else { found.list.into_iter().map(status).collect() }
+}
+
+/// Tries what may still lift a `fault`. `exceptions` are those that exempt from single controls of Pod Security.
+fn reconsider(
+    invocation: Invocation<'_>,
+    validation: &Validation,
+    exceptions: &[&Exception],
+    severity: Severity,
+    fault: &mut Status,
+) -> Option<Excuse> {
+    if passes_with_additions(invocation, validation) {
+        *fault = Status::Passed;
+        return None;
+    }
+    if let Some(first) = exceptions.first() {
+        match judge(invocation, validation, exceptions) {
+            Status::Passed => return Some(first.excuse()),
+            remaining => *fault = remaining,
+        }
+    }
+    (severity == Severity::Deny && was_stored_with_fault(invocation, validation)).then_some(Excuse::StoredAlready)
 }
 
 fn severity(invocation: Invocation<'_>, validation: &Validation) -> Severity {
@@ -69,7 +79,7 @@ fn severity(invocation: Invocation<'_>, validation: &Validation) -> Severity {
         let has_selector = !each.selector.is_null();
         let is_named = wildcard::any_matches(&each.namespaces, admission.request.namespace);
         (is_named || (each.namespaces.is_empty() && has_selector))
-            && (!has_selector || admission.namespace_meets(|labels| matching::selects(&each.selector, labels)))
+            && (!has_selector || matching::selects(&each.selector, &admission.namespace_labels(&each.selector)))
     });
     fitting.map_or(validation.severity, |each| each.severity)
 }
@@ -96,7 +106,7 @@ fn was_stored_with_fault(invocation: Invocation<'_>, validation: &Validation) ->
 
 /// For CEL, this only tries the preconditions. `exceptions` exempt from controls of Pod Security.
 fn judge(invocation: Invocation<'_>, validation: &Validation, exceptions: &[&Exception]) -> Status {
-    watch::judge(invocation, validation, |validation, scope| {
+    trace::judge(invocation, validation, |validation, scope| {
         if !scope.meets(&scope.invocation.rule.setup)? {
             return Ok(Status::Skipped);
         }
@@ -131,8 +141,13 @@ impl<'a> Tester<'_, 'a> {
         let subject = element.unwrap_or_else(|| admission.request.object.at(target.steps()).into());
         let mut first_failure = None;
         for choice in choices {
-            match pattern::matches(subject, choice.fill(self.scope)?, self.scope)? {
+            let (pattern, holds_secret) = self.scope.tracing_secrets(|scope| choice.fill_as_tree(scope));
+            match pattern::matches(subject, pattern?, self.scope)? {
                 Match::Yes => return Ok(Status::Passed),
+                // The path is made of the pattern's keys.
+                other if holds_secret => {
+                    first_failure = first_failure.or(other.into_path().map(|_| FieldPath::default()))
+                }
                 other => first_failure = first_failure.or(other.into_path()),
             }
         }

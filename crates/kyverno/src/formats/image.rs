@@ -39,8 +39,9 @@ impl<'t> Image<'t> {
     }
 
     /// As the variable `images` has it, where an empty part is absent.
-    pub fn describe(&self, meter: &mut Meter<'t>) -> Outcome<'t> {
+    pub fn describe(&self, meter: &mut Meter<'t>, json_pointer: &'t str) -> Outcome<'t> {
         let parts = [
+            ("jsonPointer", json_pointer),
             ("registry", self.registry),
             ("path", self.path),
             ("name", self.path.rsplit('/').next().unwrap_or_default()),

@@ -57,6 +57,8 @@ pub fn random<'a>(meter: &mut Meter<'a>, pattern: &str) -> Outcome<'a> {
     // In Go these classes are ASCII, and anchors add nothing.
     let pattern =
         pattern.trim_start_matches('^').trim_end_matches('$').replace("\\d", "[0-9]").replace("\\w", "[0-9A-Za-z_]");
+    // This refuses a pattern whose repeats multiply, which the generator would expand first.
+    with_regex(meter, &pattern, |_, _| Ok(Val::Null))?;
     let generator = rand_regex::Regex::compile(&pattern, MAX_RANDOM_REPEATS).ok().filter(rand_regex::Regex::is_utf8);
     let generator = generator.ok_or(Error::Failed("random() needs a regular expression"))?;
     meter.has_room(generator.capacity())?;

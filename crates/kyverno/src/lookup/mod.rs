@@ -9,10 +9,10 @@ use porteiro_cel::{Error, Meter, Outcome, Val};
 use porteiro_core::syntax::selector;
 use porteiro_core::syntax::text::quote;
 use porteiro_core::value::{Field, Value};
-use porteiro_core::{KnownObject, Lookup, Operation, Origin, TypeName, secrets};
+use porteiro_core::{KnownObject, Lookup, Operation, Origin, TypeName};
 use porteiro_kubernetes::catalog::{Catalog, Resource};
 
-pub use self::roles::{BINDING_KINDS, Roles, is_subject};
+pub use self::roles::{BINDING_KINDS, Roles, is_subject, service_account};
 pub use self::url::Url;
 use crate::admission::Admission;
 use crate::load::Loader;
@@ -29,6 +29,8 @@ pub struct Query<'q> {
     /// Both are label selectors. The keys of the second are dotted paths.
     pub labels: Value<'static>,
     pub fields: Value<'static>,
+    /// The name or the namespace may have been made from a secret.
+    pub may_name_secret: bool,
 }
 
 fn find_resource<'c>(catalog: &'c Catalog, api_version: &str, plural: &str) -> Option<&'c Resource> {
@@ -55,6 +57,7 @@ fn not_in_catalog(api_version: &str, plural: &str) -> String {
 impl<'a> Admission<'a> {
     /// As the API server would answer.
     pub fn read(self, meter: &mut Meter<'a>, query: &Query<'_>) -> Outcome<'a> {
+        self.notes.has_looked_up.set(true);
         let Some(resource) = find_resource(&self.cluster.catalog, query.api_version, query.plural) else {
             return Err(self.undecided(not_in_catalog(query.api_version, query.plural)));
         };
@@ -70,9 +73,8 @@ impl<'a> Admission<'a> {
             }
         };
         let Some(found) = found else {
-            // The name may have been put together from a secret.
             let which = match namespace {
-                _ if secrets::holds_any(self.subject()) => "of that name".to_owned(),
+                _ if query.may_name_secret => "of that name".to_owned(),
                 "" => quote(query.name),
                 _ => format!("{} in the namespace {}", quote(query.name), quote(namespace)),
             };
@@ -95,12 +97,17 @@ impl<'a> Admission<'a> {
             _ => set.in_namespace(namespace).collect(),
         };
         meter.visit(known.len())?;
+        known.retain(|known| !self.is_being_created(&known.value));
+        if known.is_empty() && set.is_only_inputs {
+            let place = if namespace.is_empty() { "" } else { " in that namespace" };
+            return Err(self.absent(meter, &format!("no other {} is known{place}", resource.kind)));
+        }
         // Files may define one object several times, once for each cluster.
         known.dedup_by(|one, other| is_same_object(&one.value, &other.value));
         let mut items = Vec::new();
         for object in known.into_iter().map(|known| &known.value) {
             let is_selected = selector::matches(&query.labels, object.at(&["metadata", "labels"]));
-            if is_selected && has_fields(object, &query.fields) && !self.is_being_created(object) {
+            if is_selected && has_fields(object, &query.fields) {
                 self.note_secrets(object);
                 items.push(Val::from(object));
             }
@@ -136,8 +143,8 @@ impl<'a> Admission<'a> {
     }
 
     fn note_secrets(self, object: &Value<'_>) {
-        if self.notes_secrets && secrets::holds_any(object) {
-            self.notes.has_read_secret.set(true);
+        if self.notes_secrets {
+            self.notes.looked_up_secrets.borrow_mut().add_object(object);
         }
     }
 

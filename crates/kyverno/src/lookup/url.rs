@@ -34,7 +34,7 @@ impl<'u> Url<'u> {
             parse_selector(&percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy())
         };
         let (labels, fields) = (selector("labelSelector="), selector("fieldSelector="));
-        Some(Url::Objects(Query { api_version, plural, namespace, name, labels, fields }))
+        Some(Url::Objects(Query { api_version, plural, namespace, name, labels, fields, may_name_secret: false }))
     }
 }
 

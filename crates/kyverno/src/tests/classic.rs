@@ -7,6 +7,13 @@ const PINNED: &str = "validate: {message: pin it, pattern: {spec: {containers: [
 const TEMPLATE: &str = "{spec: {containers: [{name: a, image: 'a:latest'}]}}";
 
 #[test]
+fn an_image_has_its_place_in_a_workload_too() {
+    let policy = classic("Pod", &denying("a", "a", "{{ images.containers.b.jsonPointer }}"));
+    Case::new(&policy, &workload("Deployment", POD))
+        .gives("deny Fail spec.template: /spec/template/spec/containers/1/image");
+}
+
+#[test]
 fn a_finding_points_at_the_field_in_a_pod_or_its_workload() {
     let policy = classic("Pod", PINNED);
     Case::new(&policy, POD).gives("deny Fail spec.containers[1].image: pin it (rule r)");

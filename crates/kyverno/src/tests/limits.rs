@@ -11,6 +11,14 @@ fn a_value_that_doubles_again_and_again_is_stopped() {
 }
 
 #[test]
+fn a_pattern_or_patch_that_doubles_again_and_again_is_stopped() {
+    let doubled = format!("{{spec: {{a: '{{{{ request.name{} }}}}'}}}}", " | [@, @]".repeat(40));
+    for body in [format!("validate: {{pattern: {doubled}}}"), format!("mutate: {{patchStrategicMerge: {doubled}}}")] {
+        Case::new(&classic("Pod", &body), POD).gives(TOO_MUCH);
+    }
+}
+
+#[test]
 fn nested_loops_are_stopped() {
     let list = format!("list: \"split('{}', '')\"", "a".repeat(300));
     let loops =

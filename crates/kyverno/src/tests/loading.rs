@@ -34,6 +34,22 @@ fn what_is_out_of_scope_is_refused_by_its_feature() {
 }
 
 #[test]
+fn a_document_that_applies_nowhere_is_warned_about() {
+    let denying_all = |kind| classic(kind, "validate: {deny: {}}");
+    let exception = "{apiVersion: policies.kyverno.io/v1beta1, kind: PolicyException, metadata: {name: e},
+        spec: {policyRefs: [{kind: ValidatingPolicy, name: absent}]}}";
+    for (document, part) in [
+        (denying_all("deployments"), "write Deployment"),
+        (denying_all("Pod").replace("ClusterPolicy", "Policy"), "only in `default`"),
+        (exception.to_owned(), "names no policy"),
+    ] {
+        let problems = load(&document).problems;
+        assert!(problems[0].severity == Severity::Warn && problems[0].message.contains(part), "{problems:?}");
+    }
+    assert!(load(&validating("object.kind != 'http.Get(a)'")).problems.is_empty());
+}
+
+#[test]
 fn a_mistake_is_named_with_its_field() {
     for (rule, severity, path, part) in [
         ("validate: {patern: {a: b}}", Severity::Warn, "validate.patern", "did you mean \"pattern\""),

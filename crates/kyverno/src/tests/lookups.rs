@@ -60,7 +60,57 @@ fn a_secret_that_is_looked_up_stays_out_of_messages() {
     let message = "messageExpression: \"resource.Get('v1', 'secrets', 'shop', 'a').data.password\"";
     Case::new(&validating("false").replace("message: refused", message), POD)
         .beside(secret)
-        .gives("deny Fail the policy's message is withheld");
+        .gives("deny Fail failed expression");
+}
+
+#[test]
+fn what_is_beside_a_secret_in_a_looked_up_object_is_shown() {
+    let applied =
+        SETTINGS.replace("shop}", "shop, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}'}}");
+    let context = "context: [{name: found, configMap: {name: settings, namespace: shop}}]";
+    let policy = classic("Pod", &format!("{context}, {}", denying("a", "a", "open: {{ found.data.open }}")));
+    Case::new(&policy, POD).beside(&applied).gives("deny Fail open: no");
+    let message = "messageExpression: \"'open: ' + resource.Get('v1', 'configmaps', 'shop', 'settings').data.open\"";
+    Case::new(&validating("false").replace("message: refused", message), POD)
+        .beside(&applied)
+        .gives("deny Fail open: no");
+}
+
+#[test]
+fn a_secret_is_shown_neither_as_a_missing_name_nor_as_a_path() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: shop}, data: {password: hunter2}}";
+    let found = "{name: found, apiCall: {urlPath: /api/v1/namespaces/shop/secrets/a}}";
+    let other = "{name: other, configMap: {name: '{{ found.data.password }}'}}";
+    for policy in [
+        classic("Pod", &format!("context: [{found}, {other}], {}", denying("{{ other.data.a }}", "a", ""))),
+        classic(
+            "Pod",
+            &format!("context: [{found}], validate: {{pattern: {{spec: {{'{{{{ found.data.password }}}}': a}}}}}}"),
+        ),
+        validating(
+            "has(resource.Get('v1', 'configmaps', 'a', resource.Get('v1', 'secrets', 'shop', 'a').data.password).data)",
+        ),
+    ] {
+        for case in [Case::new(&policy, POD).beside(secret), Case::new(&policy, POD).beside(secret).offline()] {
+            let found = case.run().1;
+            assert!(!found.is_empty() && !found.contains("hunter2"), "{found}");
+        }
+    }
+}
+
+#[test]
+fn in_files_a_failure_that_rests_on_an_assumption_is_a_warning() {
+    let unless = |filter: &str| classic("Pod", &format!("exclude: {{any: [{filter}]}}, validate: {{deny: {{}}}}"));
+    let labelled = |key: &str| unless(&format!("{{resources: {{namespaceSelector: {{matchLabels: {{{key}: a}}}}}}}}"));
+    let excepted = classic("Pod", "context: [{name: found, configMap: {name: a}}], validate: {deny: {}}")
+        + "\n---\n{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: e}, spec: {
+            exceptions: [{policyName: p, ruleNames: [r]}], match: {any: [{resources: {kinds: [Pod]}}]},
+            conditions: {all: [{key: '{{ found.data.a }}', operator: Equals, value: a}]}}}";
+    for policy in [labelled("team"), unless("{clusterRoles: [admin]}"), excepted] {
+        let found = Case::new(&policy, POD).offline().run().1;
+        assert!(found.starts_with("audit NotChecked") && found.contains("\nwarn Fail"), "{found}");
+    }
+    Case::new(&labelled("kubernetes.io/metadata.name"), POD).offline().gives("deny Fail");
 }
 
 #[test]

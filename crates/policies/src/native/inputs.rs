@@ -93,7 +93,9 @@ impl Host for Inputs<'_> {
         Ok(match input {
             OBJECT => self.converted(self.object, arena),
             OLD_OBJECT => self.converted(request.old_object, arena),
-            REQUEST => describe(request, self.invocation.other_version, arena),
+            REQUEST => {
+                describe(self.invocation.evaluation.as_sent.unwrap_or(request), self.invocation.other_version, arena)
+            }
             PARAMS => self.invocation.params.into(),
             NAMESPACE => namespace().map_or(Val::Null, |name| self.namespace(name, arena)),
             NAMESPACE_NAME => Val::Str(namespace().ok_or(Error::NoSuchKey("metadata"))?),

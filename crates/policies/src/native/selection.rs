@@ -1,6 +1,9 @@
 //! Finds the policies, bindings and params that apply to a request.
 
+use std::cell::RefCell;
+
 use porteiro_cel::Host;
+use porteiro_core::secrets::SecretTexts;
 use porteiro_core::value::{NULL, Value};
 use porteiro_core::{Context, Findings, Origin, Request, TypeName};
 use porteiro_kubernetes::catalog::Catalog;
@@ -19,11 +22,15 @@ pub struct Evaluation<'r> {
     pub context: &'r dyn Context,
     /// Answers for the names and functions that another language has added.
     pub extension: Option<&'r dyn Host>,
+    /// Filled by the extension as it looks objects up.
+    pub looked_up_secrets: Option<&'r RefCell<SecretTexts>>,
+    /// What expressions read as `request`, if `request` is a view of it, such as a workload's Pod.
+    pub as_sent: Option<&'r Request<'r>>,
 }
 
 impl<'r> Evaluation<'r> {
     pub fn new(request: &'r Request<'r>, catalog: &'r Catalog, context: &'r dyn Context) -> Self {
-        Evaluation { request, catalog, context, extension: None }
+        Evaluation { request, catalog, context, extension: None, looked_up_secrets: None, as_sent: None }
     }
 
     /// Calls `run` once for each policy, binding and param. If one cannot run, the reason is reported.

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use porteiro_core::value::{NULL, Value};
 use porteiro_core::{Operation, Origin, Request, TypeName};
 use porteiro_kubernetes::catalog::guess_plural;
-use porteiro_kyverno::trial::{Givens, RuleResult, Trial};
+use porteiro_kyverno::trial::{Givens, RuleVerdict, Trial};
 
 use self::suite::Suite;
 use crate::report::Case;
@@ -41,7 +41,7 @@ fn get<'v>(owner: &'v Value<'static>, name: &str) -> &'v Value<'static> {
 /// What one policy did with one object.
 struct Response<'s> {
     policy: &'s str,
-    results: Vec<RuleResult>,
+    results: Vec<RuleVerdict>,
     /// The object as this policy's mutations left it.
     patched: Value<'static>,
 }

@@ -3,7 +3,7 @@
 use porteiro_core::Operation;
 use porteiro_core::syntax::text::quote;
 use porteiro_core::value::{FieldPath, Value, diff};
-use porteiro_kyverno::trial::{RuleResult, Verdict};
+use porteiro_kyverno::trial::{RuleVerdict, Verdict};
 
 use super::suite::{Suite, default_namespace, read_beside};
 use super::{Response, get};
@@ -32,14 +32,19 @@ pub fn check(suite: &Suite) -> Vec<Case> {
     let mut cases = Vec::new();
     for (at, fields) in get(&suite.source.value, "results").items().iter().enumerate() {
         let row = Row { suite, fields };
-        for resource in row.resource_names() {
-            let name = [row.text("policy"), row.text("rule"), resource].into_iter().filter(|part| !part.is_empty());
+        for resource in row.resources() {
+            let name =
+                [row.text("policy"), row.text("rule"), resource.written].into_iter().filter(|part| !part.is_empty());
             cases.push(case(
                 name.collect::<Vec<_>>().join(" / "),
                 &FieldPath::of(&["results"]).index(at),
                 row.check(resource),
             ));
         }
+    }
+    for exception in suite.left_out.iter().filter(|document| document.is_exception && document.is_broken) {
+        let miss = Miss(CaseOutcome::Error, exception.why.clone());
+        cases.push(case(exception.name.clone(), &FieldPath::of(&["exceptions"]), Err(miss)));
     }
     for at in 0..get(&suite.source.value, "checks").items().len() {
         let miss = Miss(CaseOutcome::Skipped, "porteiro does not support assertion trees".to_owned());
@@ -50,6 +55,15 @@ pub fn check(suite: &Suite) -> Vec<Case> {
         cases.push(case("results".to_owned(), &FieldPath::default(), Err(miss)));
     }
     cases
+}
+
+/// An object that a row names. An empty name stands for every object.
+#[derive(Clone, Copy)]
+struct Wanted<'s> {
+    written: &'s str,
+    kind: &'s str,
+    namespace: &'s str,
+    name: &'s str,
 }
 
 #[derive(Clone, Copy)]
@@ -68,20 +82,29 @@ impl<'s> Row<'s> {
         keys.iter().map(|key| get(self.fields, key)).find(|value| !value.is_null()).unwrap_or(get(self.fields, keys[0]))
     }
 
-    /// An empty name stands for every object.
-    fn resource_names(self) -> Vec<&'s str> {
-        let listed = self.first_of(&["resources", "resource"]);
-        if listed.items().is_empty() { vec![listed.text()] } else { listed.items().iter().map(Value::text).collect() }
+    fn resources(self) -> Vec<Wanted<'s>> {
+        let (listed, specs) = (self.first_of(&["resources", "resource"]), get(self.fields, "resourceSpecs").items());
+        let named = |written: &'s Value<'static>| {
+            let mut parts = written.text().rsplit('/');
+            let (name, namespace) = (parts.next().unwrap_or_default(), parts.next().unwrap_or(self.text("namespace")));
+            Wanted { written: written.text(), kind: self.text("kind"), namespace, name }
+        };
+        let specified = specs.iter().map(|spec| {
+            let [kind, namespace, name] = ["kind", "namespace", "name"].map(|key| get(spec, key).text());
+            Wanted { written: name, kind, namespace, name }
+        });
+        let wanted: Vec<_> = listed.items().iter().map(named).chain(specified).collect();
+        if wanted.is_empty() { vec![named(listed)] } else { wanted }
     }
 
     fn policy(self) -> &'s str {
         self.text("policy").rsplit('/').next().unwrap_or_default()
     }
 
-    fn check(self, resource: &str) -> Result<(), Miss> {
+    fn check(self, resource: Wanted<'_>) -> Result<(), Miss> {
         let wrong = |why: String| Miss(CaseOutcome::Error, why);
         let is_loaded = self.suite.policies.trials().any(|trial| trial.name() == self.policy());
-        match self.suite.left_out.iter().find(|policy| policy.name == self.policy()) {
+        match self.suite.left_out.iter().find(|policy| policy.name == self.policy() && !policy.is_exception) {
             Some(policy) if policy.is_broken => return Err(wrong(policy.why.clone())),
             Some(policy) if !is_loaded => return Err(Miss(CaseOutcome::Skipped, policy.why.clone())),
             _ if !is_loaded => {
@@ -100,7 +123,7 @@ impl<'s> Row<'s> {
         let expected = expected.ok_or_else(|| wrong("result must be pass, fail, skip, warn or error".to_owned()))?;
         let objects = self.objects(resource);
         if objects.is_empty() {
-            return Err(wrong(format!("the suite has no resource {}; correct the name", quote(resource))));
+            return Err(wrong(format!("the suite has no resource {}; correct the name", quote(resource.written))));
         }
         for object in objects {
             let responses = self.suite.respond(object, Operation::parse(self.text("operation")));
@@ -119,9 +142,7 @@ impl<'s> Row<'s> {
     }
 
     /// Kyverno finds an object by its name alone, so the row's `kind` only chooses among namesakes.
-    fn objects(self, resource: &str) -> Vec<&'s Value<'static>> {
-        let mut parts = resource.rsplit('/');
-        let (name, namespace) = (parts.next().unwrap_or_default(), parts.next().unwrap_or(self.text("namespace")));
+    fn objects(self, Wanted { kind, namespace, name, .. }: Wanted<'_>) -> Vec<&'s Value<'static>> {
         let fits = |object: &Value<'_>, key, wanted: &str| {
             wanted.is_empty() || object.get("metadata").get(key).as_str().is_none_or(|own| own == wanted)
         };
@@ -131,17 +152,21 @@ impl<'s> Row<'s> {
             .iter()
             .filter(|object| fits(object, "name", name) && fits(object, "namespace", namespace))
             .collect();
-        let is_of_kind = |object: &&Value<'_>| object.get("kind").text() == self.text("kind");
+        let is_of_kind = |object: &&Value<'_>| object.get("kind").text() == kind;
         if objects.iter().any(is_of_kind) {
             objects.retain(is_of_kind);
         }
         objects
     }
 
-    fn compare_verdict<'r>(self, expected: Verdict, results: impl Iterator<Item = &'r RuleResult>) -> Result<(), Miss> {
+    fn compare_verdict<'r>(
+        self,
+        expected: Verdict,
+        results: impl Iterator<Item = &'r RuleVerdict>,
+    ) -> Result<(), Miss> {
         let bare =
             |rule: &'r str| rule.strip_prefix("autogen-cronjob-").or(rule.strip_prefix("autogen-")).unwrap_or(rule);
-        let is_meant = |result: &&'r RuleResult| {
+        let is_meant = |result: &&'r RuleVerdict| {
             let wanted = self.text("rule");
             wanted.is_empty() || result.rule.is_empty() || wanted == result.rule || wanted == bare(&result.rule)
         };

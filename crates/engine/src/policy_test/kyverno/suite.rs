@@ -17,7 +17,7 @@ use crate::config::ConfigError;
 pub struct Suite {
     pub source: Located,
     pub policies: KyvernoPolicies,
-    /// The policies that were not loaded.
+    /// The policies and exceptions that were not loaded.
     pub left_out: Vec<LeftOut>,
     pub resources: Vec<Value<'static>>,
     /// The files that `variables` and `userinfo` name.
@@ -33,6 +33,7 @@ pub struct LeftOut {
     pub why: String,
     /// Otherwise it is correct, and porteiro cannot run it.
     pub is_broken: bool,
+    pub is_exception: bool,
 }
 
 impl Suite {
@@ -107,12 +108,14 @@ fn compile(kyverno: &Kyverno, documents: &[Located]) -> (KyvernoPolicies, Vec<Le
             name: name(document),
             why: document.describe(&problem.path, &message),
             is_broken: !problem.is_unsupported,
+            is_exception: document.value.get("kind").text() == "PolicyException",
         }
     });
     let foreign = documents.iter().filter(|document| !kyverno.is_policy(&document.value)).map(|document| LeftOut {
         name: name(document),
         why: "it is not one of Kyverno's own kinds; test it in a *.test.yaml file".to_owned(),
         is_broken: false,
+        is_exception: false,
     });
     (policies, refused.chain(foreign).collect())
 }

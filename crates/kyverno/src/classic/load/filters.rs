@@ -44,6 +44,9 @@ impl Loader<'_, '_> {
             if parsed.is_none() {
                 self.reader.error(kind, "is not a kind; write it as Pod, apps/v1/Deployment or Pod/exec");
             }
+            if let Some(meant) = parsed.as_ref().and_then(|parsed| parsed.near_miss(self.reader.catalog)) {
+                self.reader.warn(kind, format!("is no kind, so it matches nothing; write {meant}"));
+            }
             parsed
         });
         let kinds = kinds.collect();

@@ -74,17 +74,21 @@ impl Loader<'_, '_> {
                 return None;
             }
         };
-        // Kyverno runs every rule on deletions too, but only conditions can refuse one that has no object.
+        let text = rule.to_string();
+        // A deletion has no object, so a rule that names no operations gets it only if its body is written for one.
+        let is_for_deletions = text.contains("DELETE");
         let (default_operations, possible_operations) = match &action {
             Action::Validate(validation) => match validation.check {
                 Check::Test(Test::Deny(_)) => (&Operation::ALL[..], &Operation::ALL[..]),
+                Check::Test(Test::Each(_)) | Check::Cel(_) if is_for_deletions => {
+                    (&Operation::ALL[..], &Operation::ALL[..])
+                }
                 Check::Test(Test::Each(_)) | Check::Cel(_) => (WITH_AN_OBJECT, &Operation::ALL[..]),
                 Check::Test(Test::Patterns(_)) | Check::PodSecurity(_) => (WITH_AN_OBJECT, WITH_AN_OBJECT),
             },
             Action::Mutate(_) => (&WITH_AN_OBJECT[..2], WITH_AN_OBJECT),
         };
         let (included, excluded) = (self.required_filters(rule.field("match")), self.filters(rule.field("exclude")));
-        let text = rule.to_string();
         let reads_roles = text.contains("request.roles") || text.contains("request.clusterRoles");
         if reads_roles {
             self.reads_roles();
@@ -131,6 +135,7 @@ fn has_content(field: Field<'_>) -> bool {
     match field.value() {
         Value::Map(_) => field.entries().any(|(_, member)| has_content(member)),
         Value::List(items) => !items.is_empty(),
+        Value::Str(text) => !text.is_empty(),
         other => !other.is_null(),
     }
 }

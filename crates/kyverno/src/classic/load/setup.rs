@@ -4,7 +4,7 @@ use porteiro_core::syntax::text::{quote, suggest};
 use porteiro_core::value::{Field, Value};
 
 use crate::classic::conditions::{Condition, Conditions};
-use crate::classic::context::{Entry, Origin};
+use crate::classic::context::{Entry, Provider};
 use crate::classic::model::Setup;
 use crate::classic::operators::OPERATORS;
 use crate::classic::template::Template;
@@ -29,16 +29,16 @@ impl Loader<'_, '_> {
             self.reader.error(entry, "has no source; add variable, configMap or apiCall");
             return None;
         };
-        let origin = match kind {
+        let provider = match kind {
             "variable" => {
                 self.check_fields(source, "value jmesPath default");
-                Origin::Variable(self.optional_template(source.field("value")))
+                Provider::Variable(self.optional_template(source.field("value")))
             }
             "configMap" => {
                 self.check_fields(source, "name namespace");
                 self.reader.required(source.field("name"));
                 self.reads(source, "v1", "configmaps");
-                Origin::ConfigMap {
+                Provider::ConfigMap {
                     name: self.text(source.field("name")),
                     namespace: self.text(source.field("namespace")),
                 }
@@ -55,11 +55,11 @@ impl Loader<'_, '_> {
         };
         let (filter, default) =
             (self.optional_source(source.field("jmesPath")), self.optional_template(source.field("default")));
-        Some(Entry { name, origin, filter, default })
+        Some(Entry { name, provider, filter, default })
     }
 
     /// The kind must be known at load, since it decides what is watched.
-    fn api_call(&mut self, call: Field<'_>) -> Option<Origin> {
+    fn api_call(&mut self, call: Field<'_>) -> Option<Provider> {
         self.check_fields(call, "urlPath method data service jmesPath default");
         let (path, is_post) = (call.field("urlPath"), call.field("method").text() == "POST");
         if call.field("service").is_set() {
@@ -81,7 +81,7 @@ impl Loader<'_, '_> {
         let data = self
             .list(call.field("data"))
             .map(|item| (self.text(item.field("key")), self.template(item.field("value"))));
-        Some(Origin::ApiCall(url, Template::Map(data.collect())))
+        Some(Provider::ApiCall(url, Template::Map(data.collect())))
     }
 
     /// A bare list is the older way to write `all`.

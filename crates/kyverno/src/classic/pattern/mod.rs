@@ -103,7 +103,7 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     fn map(&mut self, map: Dict<'a>, pattern: Dict<'a>, has_wild_keys: bool) -> Outcome<'a, Match> {
-        let (guards, mut others): (Vec<_>, Vec<_>) =
+        let (guards, others): (Vec<_>, Vec<_>) =
             values::members(pattern).into_iter().partition(|(key, _)| GUARDS.contains(&Anchor::of(key).0));
         // A condition beside them skips the other keys. One inside another anchor does so only if no anchor holds.
         let mut outcome = if guards.is_empty() { Match::Yes } else { Match::Skipped };
@@ -118,14 +118,15 @@ impl<'a> Matcher<'_, 'a> {
             return Ok(outcome);
         }
         // What may skip the rule goes before what may fail it.
-        let may_skip = |(key, pattern): &(&str, Val<'a>)| {
-            Anchor::of(key).0 == Anchor::Global
-                || anchor::holds_any(*pattern, &GUARDS)
-                || anchor::holds_any(*pattern, &[Anchor::Global])
-        };
-        let mut ordered: Vec<_> = others.extract_if(.., |member| may_skip(member)).collect();
-        ordered.reverse();
-        for (key, pattern) in ordered.into_iter().chain(others) {
+        let (mut may_skip, mut rest) = (Vec::new(), Vec::new());
+        for (key, pattern) in others {
+            let meter = self.scope.meter();
+            let can_skip = Anchor::of(key).0 == Anchor::Global
+                || anchor::holds_any(meter, pattern, &GUARDS)?
+                || anchor::holds_any(meter, pattern, &[Anchor::Global])?;
+            if can_skip { &mut may_skip } else { &mut rest }.push((key, pattern));
+        }
+        for (key, pattern) in may_skip.into_iter().rev().chain(rest) {
             match self.member(map, key, pattern, has_wild_keys)? {
                 Match::Yes => {}
                 other => return Ok(other),

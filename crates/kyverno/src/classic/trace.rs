@@ -1,5 +1,5 @@
 //! Follows secrets and unknown values through a rule. That is costly, so a rule is run a second time for it, and only
-//! if it found a fault.
+//! if it has something to say.
 
 use porteiro_cel::{Arena, Error, Meter, Outcome, Val};
 use porteiro_core::Origin;
@@ -11,18 +11,19 @@ use super::scope::Scope;
 use crate::outcome::Status;
 use crate::values;
 
-pub struct Watch {
+pub struct Trace {
     secrets: SecretTexts,
     has_unknown_values: bool,
     pub saw_secret: bool,
     saw_unknown: bool,
 }
 
-impl Watch {
-    pub fn notice<'a>(&mut self, meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, ()> {
-        if !self.saw_secret && !self.secrets.is_empty() {
-            self.saw_secret =
-                self.secrets.has_numbers || values::has_text(meter, value, |text| self.secrets.contains(text))?;
+impl Trace {
+    pub fn notice<'a>(&mut self, meter: &mut Meter<'a>, value: Val<'a>, looked_up: &SecretTexts) -> Outcome<'a, ()> {
+        for secrets in [&self.secrets, looked_up] {
+            if !self.saw_secret && !secrets.is_empty() {
+                self.saw_secret = secrets.has_numbers || values::has_text(meter, value, |text| secrets.contains(text))?;
+            }
         }
         if !self.saw_unknown && self.has_unknown_values {
             self.saw_unknown = values::has_text(meter, value, is_unknown_text)?;
@@ -38,12 +39,12 @@ pub fn judge<B>(
     mut attempt: impl for<'a> FnMut(&'a B, &mut Scope<'a>) -> Outcome<'a, Status>,
 ) -> Status {
     let status = run(invocation, None, body, &mut attempt);
-    if !status.is_fault() {
+    if matches!(status, Status::Passed | Status::Skipped) {
         return status;
     }
     let request = invocation.admission.request;
     let objects = [request.object, request.old_object];
-    let watch = Watch {
+    let trace = Trace {
         secrets: SecretTexts::of(&objects),
         has_unknown_values: request.origin.may_hold_unknown_values()
             && objects.iter().any(|object| object.holds_unknown()),
@@ -51,19 +52,19 @@ pub fn judge<B>(
         saw_unknown: false,
     };
     invocation.admission.notes_secrets = true;
-    run(invocation, Some(watch), body, &mut attempt)
+    run(invocation, Some(trace), body, &mut attempt)
 }
 
 fn run<B>(
     invocation: Invocation<'_>,
-    watch: Option<Watch>,
+    trace: Option<Trace>,
     body: &B,
     attempt: &mut impl for<'a> FnMut(&'a B, &mut Scope<'a>) -> Outcome<'a, Status>,
 ) -> Status {
     let arena = Arena::new();
-    let mut scope = Scope::new(&arena, &invocation, watch);
+    let mut scope = Scope::new(&arena, &invocation, trace);
     let outcome = attempt(body, &mut scope);
-    let (saw_secret, saw_unknown) = scope.watch.map_or((false, false), |watch| (watch.saw_secret, watch.saw_unknown));
+    let (saw_secret, saw_unknown) = scope.trace.map_or((false, false), |trace| (trace.saw_secret, trace.saw_unknown));
     let status = outcome.unwrap_or_else(|error| match error {
         Error::Undecided => Status::NotChecked(invocation.admission.notes.unanswered.take().unwrap_or_default()),
         Error::Cancelled => Status::Skipped,
