@@ -52,6 +52,9 @@ def write_objects(porteiro: str, paths: list[str], count: int, file: Path) -> in
     objects: dict[tuple[str, str], Any] = {}
     for line in text.splitlines():
         item = json.loads(line)
+        if item["kind"] in ("Role", "ClusterRole"):
+            # The API server sends this null to a webhook, and `check` shows it to policies. `mutate` prints no nulls.
+            item.setdefault("rules", None)
         if item["kind"] != "CustomResourceDefinition" and "name" in item.get("metadata", {}):
             objects.setdefault((item["kind"], item["metadata"]["name"]), item)
     chosen = list(objects.values())[:count]

@@ -34,13 +34,19 @@ pub struct Mutations {
     pub exceptions: Vec<Arc<Exception>>,
 }
 
+/// Unlike a classic rule, a policy covers workloads only in their current version.
+fn target(admission: Admission<'_>, workloads: &[String]) -> Target {
+    let is_current = admission.request.kind.version == "v1";
+    Target::of_workload(admission.request, workloads).filter(|_| is_current).unwrap_or(Target::Object)
+}
+
 impl Validations {
     pub fn matched_resources(&self) -> Vec<MatchedResource> {
         self.policy.matched_resources(&Operation::ALL)
     }
 
     pub fn run(&self, admission: Admission<'_>, workloads: &[String]) -> Outcomes {
-        let target = Target::of_workload(admission.request, workloads).unwrap_or(Target::Object);
+        let target = target(admission, workloads);
         let mut outcomes = Outcomes::default();
         outcomes.add(admission, |outcomes| {
             let (allowance, assumed_of_exceptions) =
@@ -68,7 +74,7 @@ impl Mutations {
         workloads: &[String],
         object: &Value<'v>,
     ) -> (Option<Value<'v>>, Outcomes) {
-        let target = Target::of_workload(admission.request, workloads).unwrap_or(Target::Object);
+        let target = target(admission, workloads);
         match Allowance::find(&self.exceptions, admission) {
             Allowance { excuse: None, allowed } => run::mutate(&self.policy, admission, target, &allowed, object),
             Allowance { excuse, .. } => {

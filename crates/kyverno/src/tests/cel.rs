@@ -44,6 +44,13 @@ fn actions_namespaces_and_the_failure_policy_apply() {
 }
 
 #[test]
+fn a_workload_of_a_removed_version_is_not_covered() {
+    let current = super::workload("DaemonSet", POD);
+    Case::new(&validating("false"), &current).gives("deny Fail");
+    Case::new(&validating("false"), &current.replace("apps/v1", "extensions/v1beta1")).passes();
+}
+
+#[test]
 fn the_added_functions_give_their_values() {
     for expression in [
         "time.now() == timestamp('2026-01-01T00:00:00Z') && time.toCron(timestamp('2025-01-02T15:30:00Z')) == '30 15 2 1 4'",
