@@ -67,7 +67,8 @@ fn an_object_that_is_too_slow_can_lose_a_finalizer() {
     let review = change(&many_keys(&["example.com/a"]), &many_keys(&[]));
     // On a busy machine it may start too late, and is then told to try again.
     eventually("it is admitted", || ask(&server, "?timeout=4s", &review).is_allowed());
-    assert_eq!(server.metric("findings_total", &["rule=limit/too-slow", "severity=warn"]), 1.0);
+    // An earlier attempt is counted too if its verdict came just too late to be sent.
+    assert!(server.metric("findings_total", &["rule=limit/too-slow", "severity=warn"]) >= 1.0);
 }
 
 #[test]
