@@ -52,6 +52,25 @@ fn a_look_up_is_answered_from_the_inputs_or_the_context() {
 }
 
 #[test]
+fn an_empty_list_is_believed_only_if_the_context_has_that_kind() {
+    let policy = "{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: needs-settings}, spec: {
+        matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [services]}]},
+        validations: [{expression: \"size(resource.List('v1', 'configmaps', 'shop').items) > 0\", message: no settings}]}}";
+    let files = [("p.yaml", policy), ("app/web.yaml", SERVICE), ("app/owners.yaml", OWNERS)];
+    run("check app --policies p.yaml", &files).exits(0).says("no other ConfigMap is known in that namespace");
+    run("check app/web.yaml --context app/owners.yaml --policies p.yaml", &files).exits(1).says("no settings");
+}
+
+#[test]
+fn a_broken_exception_fails_its_suite() {
+    let suite = "{apiVersion: cli.kyverno.io/v1alpha1, kind: Test, policies: [p.yaml], resources: [web.yaml],
+        exceptions: [e.yaml], results: [{policy: owner, rule: add-tier, resources: [web], result: pass}]}";
+    let exception = "{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: owner}, spec: {}}";
+    let files = [("kyverno-test.yaml", suite), ("p.yaml", OWNER), ("web.yaml", SERVICE), ("e.yaml", exception)];
+    run("test kyverno-test.yaml", &files).exits(2).says("e.yaml:1").says("is required").says("1 passed");
+}
+
+#[test]
 fn modes_and_exceptions_name_the_family() {
     for config in [
         "modes: [{rules: [kyverno], mode: warn}]",
@@ -116,6 +135,10 @@ fn a_suite_runs_with_its_values_and_patched_resources() {
     test(&format!("{refused}, {mutated}"), "").exits(0).says("2 passed, 0 failed\n");
     test(&refused.replace("fail", "pass"), "").exits(1).says("expected pass, got fail").says("rui is no owner");
     test(&mutated.replace("patched.yaml", "web.yaml"), "").exits(1).says("differs at /metadata/labels/tier");
+    let specified =
+        |name| refused.replace("resources: [web]", &format!("resourceSpecs: [{{kind: Service, name: {name}}}]"));
+    test(&specified("web"), "").exits(0).says("1 passed");
+    test(&specified("db"), "").exits(2).says("no resource \"db\"");
     test(&mutated.replace("add-tier", "add-teir"), "").exits(2).says("no rule \"add-teir\"");
 
     let generated = format!("{refused}, {{policy: quota, rule: add, resources: [web], result: pass}}");

@@ -44,8 +44,15 @@ fn actions_namespaces_and_the_failure_policy_apply() {
 }
 
 #[test]
+fn the_request_about_a_workload_keeps_its_own_kind() {
+    let policy = validating("request.kind.kind == 'Deployment'");
+    Case::new(&policy, &workload("Deployment", TEMPLATE)).passes();
+    Case::new(&policy, POD).gives("deny Fail");
+}
+
+#[test]
 fn a_workload_of_a_removed_version_is_not_covered() {
-    let current = super::workload("DaemonSet", POD);
+    let current = workload("DaemonSet", POD);
     Case::new(&validating("false"), &current).gives("deny Fail");
     Case::new(&validating("false"), &current.replace("apps/v1", "extensions/v1beta1")).passes();
 }

@@ -7,6 +7,19 @@ const PINNED: &str = "validate: {message: pin it, pattern: {spec: {containers: [
 const TEMPLATE: &str = "{spec: {containers: [{name: a, image: 'a:latest'}]}}";
 
 #[test]
+fn a_loop_gets_deletions_only_if_it_is_written_for_them() {
+    let looping = |conditions: &str| {
+        classic(
+            "Pod",
+            &format!("validate: {{foreach: [{{list: request.oldObject.spec.containers, deny: {{{conditions}}}}}]}}"),
+        )
+    };
+    let on_deletion = "conditions: [{key: '{{ request.operation }}', operator: Equals, value: DELETE}]";
+    Case::new(&looping(on_deletion), POD).deleting().gives("deny Fail");
+    Case::new(&looping(""), POD).deleting().passes();
+}
+
+#[test]
 fn an_image_has_its_place_in_a_workload_too() {
     let policy = classic("Pod", &denying("a", "a", "{{ images.containers.b.jsonPointer }}"));
     Case::new(&policy, &workload("Deployment", POD))
