@@ -8,11 +8,10 @@ use porteiro_core::secrets::SecretTexts;
 use porteiro_core::syntax::text::quote;
 use porteiro_core::value::Value;
 use porteiro_core::{Context, Request, TypeName};
+use porteiro_policies::native::extension::NAME_LABEL;
 
 use crate::Kyverno;
 use crate::trial::Givens;
-
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 #[derive(Clone, Copy)]
 pub struct Admission<'r> {

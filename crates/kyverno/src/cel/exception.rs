@@ -76,6 +76,11 @@ impl Allowance {
             images.extend_from_slice(&exception.images);
             values.extend_from_slice(&exception.values);
         }
-        Allowance { excuse, allowed: Value::from([("allowedImages", images.into()), ("allowedValues", values.into())]) }
+        let allowed = if images.is_empty() && values.is_empty() {
+            Value::Null
+        } else {
+            Value::from([("allowedImages", images.into()), ("allowedValues", values.into())])
+        };
+        Allowance { excuse, allowed }
     }
 }

@@ -13,6 +13,7 @@ pub use super::load::Body;
 pub use super::load::Reader;
 use super::load::bodies::{self, Scope};
 use super::load::{self, criteria};
+pub use super::matching::NAME_LABEL;
 use super::matching::{ANY, Criteria, ResourceRule};
 use super::model::{Binding, Common, Policy};
 pub use super::model::{Mutating, Validating};

@@ -13,6 +13,7 @@ use crate::values;
 
 /// The anchors that are tried before the other keys of their map.
 const GUARDS: [Anchor; 4] = [Anchor::Condition, Anchor::Equality, Anchor::Existence, Anchor::Negation];
+const GUARDS_AND_GLOBAL: [Anchor; 5] = [GUARDS[0], GUARDS[1], GUARDS[2], GUARDS[3], Anchor::Global];
 
 #[derive(PartialEq)]
 pub enum Match {
@@ -120,10 +121,8 @@ impl<'a> Matcher<'_, 'a> {
         // What may skip the rule goes before what may fail it.
         let (mut may_skip, mut rest) = (Vec::new(), Vec::new());
         for (key, pattern) in others {
-            let meter = self.scope.meter();
             let can_skip = Anchor::of(key).0 == Anchor::Global
-                || anchor::holds_any(meter, pattern, &GUARDS)?
-                || anchor::holds_any(meter, pattern, &[Anchor::Global])?;
+                || anchor::holds_any(self.scope.meter(), pattern, &GUARDS_AND_GLOBAL)?;
             if can_skip { &mut may_skip } else { &mut rest }.push((key, pattern));
         }
         for (key, pattern) in may_skip.into_iter().rev().chain(rest) {
