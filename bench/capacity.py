@@ -27,12 +27,11 @@ from pathlib import Path
 
 import workload
 from measure import BENCH, PORTEIRO, Goal, print_goals
-from online import Server
+from servers import TEN_POLICIES, Server
 from workload import Json
 
 ADDRESS = ("127.0.0.1", 8443)
 URL = f"https://{ADDRESS[0]}:{ADDRESS[1]}"
-POLICIES = f"--policies={BENCH / 'policies.yaml'}"
 SHIPPED_LIMIT_MIB = 256
 
 
@@ -66,13 +65,13 @@ class Api:
 def installed(folder: Path, api: Api, probe: Json) -> Iterator[Server]:
     kubectl("create namespace shop")
     kubectl("create serviceaccount checkout --namespace shop")
-    kubectl("apply -f -", subprocess.check_output([PORTEIRO, "manifests", "--mode=deny", f"--url={URL}", POLICIES]))
+    kubectl("apply -f -", subprocess.check_output([PORTEIRO, "manifests", "--mode=deny", f"--url={URL}", TEN_POLICIES]))
     kubeconfig = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
     kubeconfig["users"][0]["user"]["token"] = kubectl("create token porteiro -n porteiro-system").decode().strip()
     kubeconfig["contexts"][0]["context"]["namespace"] = "porteiro-system"
     (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
 
-    flags = ["--kubeconfig=kubeconfig", "--tls-secret=porteiro-tls", f"--tls-host={ADDRESS[0]}", POLICIES]
+    flags = ["--kubeconfig=kubeconfig", "--tls-secret=porteiro-tls", f"--tls-host={ADDRESS[0]}", TEN_POLICIES]
     with (folder / "log").open("wb") as log:
         process = subprocess.Popen([PORTEIRO, "serve", *flags], cwd=folder, stdout=log, stderr=log)
     try:
@@ -139,7 +138,7 @@ def audit(folder: Path, api: Api, manifests: list[Json]) -> list[Goal]:
     if not all(api.creates(manifests[number % 2], f"audited-{number}") for number in range(20_000)):
         sys.exit("the API server refused an object")
     # Half are refused, so that the report is long too.
-    command = [str(PORTEIRO), "audit", "-o", "json", POLICIES, "--library=require-image-digest"]
+    command = [str(PORTEIRO), "audit", "-o", "json", TEN_POLICIES, "--library=require-image-digest"]
     done = subprocess.run(["time", "-o", "peak", "-qf", "%M %e", *command], cwd=folder, stdout=subprocess.PIPE)
     summary, (kibibytes, seconds) = json.loads(done.stdout)["summary"], (folder / "peak").read_text().split()
     print(f"audit: {summary['objects']} objects, {summary['denied']} denied, {seconds} s")

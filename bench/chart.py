@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import statistics
 
-from online import REQUESTS, SERVERS, Samples
+from measure import Samples
+from online import SERVERS
+from servers import REQUESTS
 
 COLOURS = {"porteiro": "#1a7f5a", "OPA": "#8c959f", "floor": "#c5ccd3"}
 WIDTH, LEFT, ROW, TOP = 720, 90, 22, 44

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import offline
-import online
+import servers
 import workload
 from measure import BENCH, print_table, spread
 
@@ -36,12 +36,12 @@ def turns() -> Iterator[int]:
 
 def measure_webhook(builds: list[Path], folder: Path, samples: Samples) -> None:
     with contextlib.ExitStack() as running:
-        servers = [running.enter_context(online.serving("porteiro", folder, binary=binary)) for binary in builds]
-        for server in servers:
+        sides = [running.enter_context(servers.porteiro(binary, folder, servers.TEN_POLICIES)) for binary in builds]
+        for server in sides:
             server.load(BENCH / "pod.json", seconds=0.5)  # to warm up
-        for request in online.REQUESTS:
+        for request in servers.REQUESTS:
             for side in turns():
-                cpu, _ = servers[side].load(BENCH / request, seconds=TURN_SECONDS)
+                cpu, _ = sides[side].load(BENCH / request, seconds=TURN_SECONDS)
                 samples[f"CPU a request, `{request}` (µs)"][side].append(cpu)
 
 
@@ -69,7 +69,7 @@ def main() -> None:
     samples: Samples = defaultdict(lambda: ([], []))
     with tempfile.TemporaryDirectory(prefix="porteiro-compare") as name:
         folder = Path(name)
-        online.write_certificate(folder)
+        servers.write_certificate(folder)
         workload.write_manifests(folder / "objects", offline.SMALL)
         for _ in range(args.runs):
             measure_webhook(builds, folder, samples)

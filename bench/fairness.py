@@ -21,10 +21,10 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import online
+import servers
 import worst_bodies
 from measure import PORTEIRO, print_table
-from online import Server
+from servers import TEN_POLICIES, Server
 
 LOAD_SECONDS = 6
 MAX_WAIT_SECONDS = 0.5
@@ -62,7 +62,7 @@ def waits(folder: Path, binary: Path) -> bool:
     rows, holds = [], True
     for load in worst_bodies.loads(folder):
         (folder / "body.json").write_bytes(load.body)
-        with online.serving("porteiro", folder, *load.flags, binary=binary) as server:
+        with servers.porteiro(binary, folder, TEN_POLICIES, *load.flags) as server:
             running = h2load(
                 server, load.route, folder / "body.json", "--h1", "-c", str(load.clients), "-D", str(LOAD_SECONDS)
             )
@@ -100,7 +100,7 @@ def memory(folder: Path, binary: Path) -> bool:
     rows, holds = [], True
     for load in worst_bodies.largest(folder):
         (folder / "body.json").write_bytes(load.body)
-        with online.serving("porteiro", folder, *load.flags, binary=binary) as server:
+        with servers.porteiro(binary, folder, TEN_POLICIES, *load.flags) as server:
             verdict = ask(server, load.route, load.body)
             alone = server.mebibytes("VmHWM")
             count = str(load.clients)
@@ -125,7 +125,7 @@ def main() -> None:
     args = parser.parse_args()
     halves = [half for half in (waits, memory) if args.only in (None, half.__name__)]
     with tempfile.TemporaryDirectory(prefix="porteiro-bench") as name:
-        online.write_certificate(Path(name))
+        servers.write_certificate(Path(name))
         results = [half(Path(name), args.binary.resolve()) for half in halves]
     sys.exit(0 if all(results) else 1)
 

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import PORTEIRO, print_table
+from measure import PORTEIRO, offline_command, print_table
 
 Json = Any
 
@@ -55,7 +55,7 @@ def run(command: list[str]) -> str:
 
 
 def opa(*arguments: str) -> Json:
-    answer = json.loads(run(["unshare", "--map-root-user", "--net", "opa", "eval", "--v0-compatible", *arguments]))
+    answer = json.loads(run(offline_command("opa", "eval", "--v0-compatible", *arguments)))
     if "errors" in answer:
         raise RuntimeError(answer["errors"])
     return answer["result"][0]["expressions"][0]["value"]

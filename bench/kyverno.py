@@ -13,10 +13,11 @@ import re
 import resource
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import PORTEIRO, print_table
+from measure import PORTEIRO, offline_command, print_table
 
 # The policy, and the object's kind and name.
 Refusal = tuple[str, str, str]
@@ -65,7 +66,7 @@ def write_objects(porteiro: str, paths: list[str], count: int, file: Path) -> in
 def ask_kyverno(files: list[str], objects: Path) -> tuple[set[Refusal], set[Refusal], float]:
     """Its failures, its errors and its CPU time."""
     flags = ["--resource", str(objects), "--continue-on-fail", "--policy-report", "--output-format", "json"]
-    output, seconds = run(["unshare", "--map-root-user", "--net", "kyverno", "apply", *files, *flags])
+    output, seconds = run(offline_command("kyverno", "apply", *files, *flags))
     reports = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     if not reports:
         raise SystemExit(f"kyverno gave no report:\n{output}")
@@ -75,15 +76,38 @@ def ask_kyverno(files: list[str], objects: Path) -> tuple[set[Refusal], set[Refu
     return found["fail"], found["error"], seconds
 
 
-def ask_porteiro(porteiro: str, files: list[str], objects: Path) -> tuple[set[Refusal], float]:
-    flags = [f"--policies={file}" for file in files]
-    output, seconds = run([porteiro, "check", str(objects), "--no-config", "-o", "json", *flags])
+def policy_flags(files: list[str]) -> list[str]:
+    return [f"--policies={file}" for file in files]
+
+
+def results(porteiro: str, files: list[str], objects: Path) -> tuple[dict[Refusal, str], float]:
+    """The result of each policy that applies to an object, and porteiro's CPU time."""
+    output, seconds = run([porteiro, "check", str(objects), "--no-config", "-o", "json", *policy_flags(files)])
     return {
-        (rule.removeprefix("kyverno/"), row["kind"], row["name"])
+        (rule.removeprefix("kyverno/"), row["kind"], row["name"]): result
         for row in json.loads(output)["results"]
         for rule, result in row.get("policies", {}).items()
-        if result in ("fail", "error")
     }, seconds
+
+
+@dataclass
+class Comparison:
+    agreed: int
+    differing: int
+    their_seconds: float
+    our_seconds: float
+
+
+def compare(porteiro: str, files: list[str], objects: Path) -> Comparison:
+    """Counts the failures of either program, and prints those that only one has."""
+    failures, errors, their_seconds = ask_kyverno(files, objects)
+    found, our_seconds = results(porteiro, files, objects)
+    ours = {refusal for refusal, result in found.items() if result in ("fail", "error")}
+    # An error that only Kyverno gives is no failure. Most are from a variable about the user, and it has none.
+    theirs = failures | (errors & ours)
+    for policy, kind, name in sorted(theirs ^ ours):
+        print(f"only {'porteiro' if (policy, kind, name) in ours else 'Kyverno'}: {policy} on {kind} {name}")
+    return Comparison(len(theirs & ours), len(theirs ^ ours), their_seconds, our_seconds)
 
 
 def main() -> None:
@@ -96,32 +120,19 @@ def main() -> None:
     parser.add_argument("--binary", default=str(PORTEIRO))
     args = parser.parse_args()
 
-    policies, agreed, differing, their_cpu, our_cpu = 0, 0, 0, 0.0, 0.0
     with tempfile.TemporaryDirectory(prefix="porteiro-kyverno") as scratch:
         objects = Path(scratch) / "objects.yaml"
         count = write_objects(args.binary, args.manifests, args.objects, objects)
-        for batch in batches(args.binary, args.library, args.kind, args.without):
-            files = list(batch.values())
-            failures, errors, their_seconds = ask_kyverno(files, objects)
-            ours, our_seconds = ask_porteiro(args.binary, files, objects)
-            # An error that only Kyverno gives is no failure. Most are from a variable about the user, and it has none.
-            theirs = failures | (errors & ours)
-            for policy, kind, name in sorted(theirs ^ ours):
-                refuser = "porteiro" if (policy, kind, name) in ours else "Kyverno"
-                print(f"only {refuser}: {batch.get(policy, policy)} on {kind} {name}")
-            policies, agreed, differing = (
-                policies + len(files),
-                agreed + len(theirs & ours),
-                differing + len(theirs ^ ours),
-            )
-            their_cpu, our_cpu = their_cpu + their_seconds, our_cpu + our_seconds
+        groups = [list(batch.values()) for batch in batches(args.binary, args.library, args.kind, args.without)]
+        comparisons = [compare(args.binary, files, objects) for files in groups]
+    agreed, differing = sum(each.agreed for each in comparisons), sum(each.differing for each in comparisons)
     row = [
-        policies,
+        sum(map(len, groups)),
         count,
         agreed + differing,
         f"{agreed / (agreed + differing):.2%}",
-        f"{their_cpu:.1f}",
-        f"{our_cpu:.2f}",
+        f"{sum(each.their_seconds for each in comparisons):.1f}",
+        f"{sum(each.our_seconds for each in comparisons):.2f}",
     ]
     heading = ["Policies", "Objects", "Failures", "Agreed", "Kyverno's CPU (s)", "porteiro's CPU (s)"]
     print_table(heading, [[str(cell) for cell in row]])

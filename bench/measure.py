@@ -1,4 +1,4 @@
-"""What both halves of the benchmark share."""
+"""What the parts of the benchmark share."""
 
 from __future__ import annotations
 
@@ -12,12 +12,28 @@ BENCH = ROOT / "bench"
 RELEASE = ROOT / "target" / "release"
 PORTEIRO = RELEASE / "porteiro"
 
+# The measurements of each figure, by a pair of names such as a server's and a request's.
+Samples = dict[tuple[str, str], list[float]]
+
+
+@dataclass
+class Setup:
+    binary: Path
+    # For files that last as long as the benchmark. It has a certificate.
+    folder: Path
+    runs: int
+
 
 @dataclass
 class Goal:
     name: str
     limit: float
     measured: float
+
+
+def offline_command(*command: str) -> list[str]:
+    """For another project's program, which then cannot reach the network."""
+    return ["unshare", "--map-root-user", "--net", *command]
 
 
 def ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:

@@ -9,12 +9,12 @@ import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import workload
-from measure import BENCH, PORTEIRO, RELEASE, Goal, print_table, ratio, spread
+from measure import BENCH, RELEASE, Goal, Setup, print_table, ratio, spread
 
 SMALL, LARGE = 10_000, 100_000
+BASELINE = str(RELEASE / "examples" / "yaml-baseline")
 
 # The same Rego, given each manifest as the review that it expects.
 CONFTEST_POLICY = """package main
@@ -46,14 +46,15 @@ def run(command: list[str]) -> Run:
     return Run(os.waitstatus_to_exitcode(status), output, (time.monotonic() - started) * 1000, cpu * 1000)
 
 
-def measure(folder: Path, runs: int, kubeconform_schemas: str | None) -> list[Goal]:
+def measure(setup: Setup, kubeconform_schemas: str | None) -> list[Goal]:
+    folder = setup.folder
     rego = folder / "rego"
     rego.mkdir()
     shutil.copy(BENCH / "policies.rego", rego)
     (rego / "main.rego").write_text(CONFTEST_POLICY)
     commands = {
-        "check": [str(PORTEIRO), "check", "--policies", str(BENCH / "policies.yaml")],
-        "baseline": [str(RELEASE / "examples" / "yaml-baseline")],
+        "check": [str(setup.binary), "check", "--policies", str(BENCH / "policies.yaml")],
+        "baseline": [BASELINE],
         "conftest": ["conftest", "test", "--no-color", "--policy", str(rego)],
     }
     denied = folder / "denied.yaml"
@@ -70,7 +71,7 @@ def measure(folder: Path, runs: int, kubeconform_schemas: str | None) -> list[Go
     cpu: dict[tuple[str, int], list[float]] = defaultdict(list)
     for count in (1, SMALL, LARGE):
         workload.write_manifests(folder / str(count), count)
-        for number in range(runs):
+        for number in range(setup.runs):
             # conftest takes minutes on the largest set, so it runs once there.
             for name in (name for name in commands if (name, count) != ("conftest", LARGE) or number == 0):
                 done = run([*commands[name], str(folder / str(count))])

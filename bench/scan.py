@@ -29,7 +29,7 @@ from pathlib import Path
 
 import workload
 from measure import BENCH, PORTEIRO, Goal, print_goals, print_table, ratio, spread
-from online import Server, free_address, write_certificate
+from servers import Server, free_address, write_certificate
 from workload import Json
 
 OBJECTS_A_NAMESPACE = 200

@@ -19,7 +19,8 @@ fn main() -> anyhow::Result<()> {
             match parser.parse()?.data {
                 EventData::StreamEnd => break,
                 EventData::DocumentStart { .. } => {
-                    objects += usize::from(std::hint::black_box(read(&mut parser)?).is_some())
+                    objects +=
+                        usize::from(std::hint::black_box(read(&mut parser)?).is_some_and(|value| value.is_object()))
                 }
                 _ => {}
             }
