@@ -48,6 +48,7 @@ fn a_mistake_is_named_with_its_line() {
         ("violation[1] { count(1, 2, 3) }", "count"),
         ("violation[message] { true }", "message"),
         ("violation[1] { not input.a[at]; true }\nother { at }", "variable at is unsafe"),
+        ("violation[1] { not input.a[_] }", "variable _ is unsafe"),
         ("violation[1] { a }\na { b }\nb { a }", "itself"),
         ("violation[1] { data.secrets.all }", "only data.inventory"),
         ("violation[1] {\n  input.a ==\n}", "line 4"),

@@ -49,6 +49,8 @@ pub struct Planner<'p> {
     /// Of the innermost body.
     pub steps: Vec<Step>,
     pub scope: usize,
+    /// Directly under a `not` that is no scope of its own, where nothing can be bound.
+    pub is_negated: bool,
     /// How many loops and expressions enclose this point, which is how deep the evaluation is here.
     pub depth: usize,
     attempts: usize,
@@ -59,7 +61,8 @@ impl<'p> Planner<'p> {
     pub fn plan(resolved: Resolved, tree: &'p Tree, uses: &'p mut Uses) -> Result<(Branch, usize), Mistake> {
         let Resolved { arguments, body, head, slots } = resolved;
         let bound = (0..arguments.len()).collect();
-        let mut planner = Planner { tree, uses, slots, bound, steps: Vec::new(), scope: 0, depth: 0, attempts: 0 };
+        let mut planner =
+            Planner { tree, uses, slots, bound, steps: Vec::new(), scope: 0, is_negated: false, depth: 0, attempts: 0 };
         let mut keys = planner.plan_branch(&arguments, &body, &head).map_err(|obstacle| planner.explain(obstacle))?;
         let value = keys.pop().unwrap_or(Expr::Undefined);
         let variables = planner.slots.iter().enumerate().filter(|(at, slot)| {
@@ -142,10 +145,12 @@ impl<'p> Planner<'p> {
         plan: impl FnOnce(&mut Self) -> Planned<T>,
     ) -> Planned<(T, Vec<Step>)> {
         let (outer, scope, depth) = (std::mem::take(&mut self.steps), self.scope, self.depth);
+        let is_negated = self.is_negated;
         self.scope += usize::from(is_scope);
+        self.is_negated &= !is_scope;
         self.descend();
         let result = plan(self);
-        self.scope = scope;
+        (self.scope, self.is_negated) = (scope, is_negated);
         if is_scope {
             self.depth = depth;
         }
@@ -204,7 +209,12 @@ impl<'p> Planner<'p> {
             }
             Statement::Not(body) => Step::Not(self.inner_body(body, &[])?.1),
             Statement::NotOfOperands(negated) => {
-                Step::Not(self.nested_steps(true, |planner| planner.statement(negated))?.1)
+                let scope = self.scope;
+                let ((), steps) = self.nested_steps(true, |planner| {
+                    (planner.scope, planner.is_negated) = (scope, true);
+                    planner.statement(negated)
+                })?;
+                Step::Not(steps)
             }
         };
         self.steps.push(step);

@@ -24,7 +24,7 @@ pub fn expand(mut literal: Literal, new_slot: &mut dyn FnMut() -> usize, body: &
         Statement::Unify(left, right) => [left, right].into_iter().for_each(|side| covered(side, &mut move_out)),
         _ => {}
     }
-    literal.statement = Statement::Not(vec![Literal { at: literal.at, statement: *negated, replacements: Vec::new() }]);
+    literal.statement = Statement::NotOfOperands(negated);
     body.push(literal);
 }
 

@@ -32,7 +32,7 @@ impl Planner<'_> {
         Ok(match &term.form {
             Form::Local(slot) if self.bound.contains(slot) => Pattern::Equals(Expr::Local(*slot)),
             Form::Local(slot) if binding.contains(slot) => Pattern::Equals(Expr::Local(*slot)),
-            Form::Local(slot) if self.slots[*slot].scope != self.scope => {
+            Form::Local(slot) if self.is_negated || self.slots[*slot].scope != self.scope => {
                 return Err(Obstacle::Unbound { slot: *slot, at: term.at });
             }
             Form::Local(slot) if self.slots[*slot].name == WILDCARD => Pattern::Any,
