@@ -38,7 +38,9 @@ pub fn check_brackets(text: &str, start: Position) -> Result<(), SyntaxError> {
     if values > most_values(text) { Err(too_dense(text, start)) } else { Ok(()) }
 }
 
-/// Whether YAML in block style is surely within the limit: each of its values starts a line or follows a dash.
-pub fn is_sparse_block(text: &str) -> bool {
-    text.len() <= VALUES_IN_ANY_TEXT || memchr::memchr2_iter(b'\n', b'-', text.as_bytes()).count() <= most_values(text)
+/// Whether YAML with no alias is surely within the limit: each of its values starts a line, or follows a dash, a comma
+/// or an opening bracket.
+pub fn is_sparse(text: &str) -> bool {
+    let most = || text.bytes().filter(|byte| matches!(byte, b'\n' | b'-' | b',' | b'[' | b'{')).count();
+    text.len() <= VALUES_IN_ANY_TEXT || most() <= most_values(text)
 }

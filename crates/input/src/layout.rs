@@ -2,21 +2,22 @@
 //!
 //! Most documents have no finding, so this is worked out only when asked, by reading the text again.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use hashbrown::HashMap;
 use libyaml_safer::EventData;
 use porteiro_core::value::{FieldPath, Segment, Value};
 
 use super::document::{Chunk, Syntax};
 use super::excerpt::SecretSpans;
 use super::yaml::{self, Events};
-use super::{Position, hcl, scalar};
+use super::{Position, hcl, scalar, simple_yaml};
 
 /// The most duplicate keys reported for one document.
 pub const MAX_DUPLICATES: usize = 100;
 
 /// A member, at its key, or an item.
+#[derive(Debug, PartialEq)]
 pub struct Outline {
     pub at: Position,
     /// In bytes from the start of the chunk.
@@ -122,15 +123,21 @@ impl<'t> Layout<'t> {
             }
             Syntax::Hcl => root = hcl::parse(self.chunk.text).map_or(root, |(_, outline)| outline),
             Syntax::Yaml => {
-                let mut events = Events::new(self.chunk.text, self.chunk.start.line);
-                if let Ok(Some((first, at))) = events.start() {
-                    root = Outline::leaf(at, events.offset());
-                    fill_from_yaml(&mut root, &first, &mut events);
-                }
+                let (text, first_line) = (self.chunk.text, self.chunk.start.line);
+                let quick = simple_yaml::parse(text, first_line).map(|(outline, _)| outline);
+                root = quick.or_else(|| outline_of_yaml(text, first_line)).unwrap_or(root);
             }
         }
         root
     }
+}
+
+pub(super) fn outline_of_yaml(text: &str, first_line: usize) -> Option<Outline> {
+    let mut events = Events::new(text, first_line);
+    let (first, at) = events.start().ok()??;
+    let mut root = Outline::leaf(at, events.offset());
+    fill_from_yaml(&mut root, &first, &mut events);
+    Some(root)
 }
 
 fn fill_from_yaml(parent: &mut Outline, first: &EventData, events: &mut Events<'_>) -> Option<()> {

@@ -7,7 +7,14 @@ pub(super) fn resolve(text: String) -> Value<'static> {
 }
 
 /// The value of a scalar that is not a string. Dates stay strings.
+#[inline]
 pub(super) fn typed(text: &str) -> Option<Value<'static>> {
+    // Most are keys and names, and no keyword is longer than `false`.
+    let is_word = text.len() > 5 && text.as_bytes()[0].is_ascii_alphabetic();
+    if is_word { None } else { keyword_or_number(text) }
+}
+
+fn keyword_or_number(text: &str) -> Option<Value<'static>> {
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Value::Bool(true),

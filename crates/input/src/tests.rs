@@ -88,17 +88,44 @@ fn encodings_give_the_same_text() {
     }
 }
 
+/// Whether the quick reader takes the text. If it does, it must give the full parser's value and positions.
+fn is_read_quickly(text: &str) -> bool {
+    let Some(quick) = simple_yaml::parse::<Value<'_>>(text, 1) else { return false };
+    let full = yaml::parse(text, 1).ok().flatten().filter(|full| full.duplicate_keys.is_empty());
+    assert_eq!(Some(quick), full.map(|full| (full.value, full.start)), "{text:?}");
+    let outline = simple_yaml::parse(text, 1).map(|(outline, _)| outline);
+    assert_eq!(outline, layout::outline_of_yaml(text, 1), "{text:?}");
+    true
+}
+
 #[test]
-fn the_quick_reader_takes_an_ordinary_manifest() {
-    let text = "# a\r\nspec:  # b\r\n  list:\n  - name: 'a b'  # c\n    args:\n      - --port=1\n      - \"\"\n  - - 0644\n\n  url: http://a/#b\n  none:\n  empty: {}\n";
-    let full = yaml::parse(text, 1).unwrap().unwrap();
-    assert_eq!(simple_yaml::parse(text, 1), Some((full.value, full.start)));
+fn the_quick_reader_takes_ordinary_manifests() {
+    for text in [
+        "# a\r\nspec:  # b\r\n  list:\n  - name: 'a b'  # c\n    args:\n      - --port=1\n      - \"\"\n  - - 0644\n\n  url: http://a/#b\n  none:\n  empty: {}\n",
+        "rules:\n-\n  verbs: [\"gét\", list, a:b ] # a\n  selector: {app: web, ports: [1, {a: ~}]}\n",
+        "script: |\r\n  a: b\r\n\r\n    # c\r\n\r\nfolded: >-\n  a\n  b\n\n   c\n  d\nlast: |-\n  e",
+        "description: Names a\n  - \"field\"\n\n  of ¿it?\nnext:\n  (on its\n  own line)\n",
+        "a: 'it''s: one \n\n  text'\nb: \"a\\n\\\"b\\\"\\\n  \\ c\"\n",
+    ] {
+        assert!(is_read_quickly(text), "{text:?}");
+    }
 }
 
 /// Lines that are nearly plain YAML.
 fn near_yaml() -> impl Strategy<Value = String> {
-    let line = r##"( {2}){0,2}(- ){0,2}([a-f]:|"[a-f]":|on:)?( (a|b c|1|0x1|no|-1|-|a:b|a#b|'a'|''|"a"|\{\}|\[\]|--a|\$a))?( #a)?"##;
-    prop::collection::vec(line, 1..6).prop_map(|lines| lines.join("\n"))
+    let scalar = r##"(a|b c|é|1|0x1|no|~|\.inf|-1|-|a:b|a#b|'a'|''|"a"|--a|\$a|<<|\.\.\.|\?a)"##;
+    let flow = format!(r"\[({scalar}(, ?)?){{0,3}}\]|\{{([ab]: ?({scalar}|\[a\])(, ?)?){{0,2}}\}}");
+    let line = format!(r##"( {{2}}){{0,2}}(- ){{0,2}}([a-f]:|"[a-f]":|on:|<<:)?( ({scalar}|{flow}))?( #a)?"##);
+    prop::collection::vec(prop::string::string_regex(&line).unwrap(), 1..6).prop_map(|lines| lines.join("\n"))
+}
+
+/// A scalar of any style that goes on over several lines, or nearly does.
+fn near_multiline() -> impl Strategy<Value = String> {
+    let start = r#"(a:|-|a:\n-|a:\n  b:|- a:|a:\n ) (\|-?|>-?|\|\+|a|1|'a?|"a?)( | #a)?"#;
+    let line = r#" {0,5}(a|b c|é|- a|#a|a #b|a: b|\\|\\ a|\\n|''|---)?( |\\)?\r?"#;
+    let end = r#"( {0,3}['"] ?)?(\n {0,2}(c: 1|- c|#c))?\n?"#;
+    (start, prop::collection::vec(line, 0..5), end)
+        .prop_map(|(start, lines, end)| format!("{start}\n{}{end}", lines.join("\n")))
 }
 
 proptest! {
@@ -112,12 +139,9 @@ proptest! {
     }
 
     #[test]
-    fn the_quick_reader_agrees_with_the_full_one(texts in prop::collection::vec(damaged(prop_oneof![near_yaml(), any_value().prop_map(|value| to_yaml(&value))]), 8)) {
+    fn the_quick_reader_agrees_with_the_full_one(texts in prop::collection::vec(prop_oneof![near_yaml(), near_multiline(), damaged(prop_oneof![near_yaml(), near_multiline(), any_value().prop_map(|value| to_yaml(&value))])], 24)) {
         for text in &texts {
-            if let Some(quick) = simple_yaml::parse(text, 1) {
-                let full = yaml::parse(text, 1).ok().flatten().filter(|full| full.duplicate_keys.is_empty());
-                prop_assert_eq!(Some(quick), full.map(|full| (full.value, full.start)), "{:?}", text);
-            }
+            is_read_quickly(text);
         }
     }
 
