@@ -66,6 +66,8 @@ pub struct Source {
 
 enum Content {
     File,
+    /// A file whose text is kept once it has been read.
+    KeptFile(OnceLock<Result<String, ReadError>>),
     /// A pipe can be read only once, so its text is kept.
     Pipe(OnceLock<Result<String, ReadError>>),
     Memory(Arc<str>),
@@ -112,7 +114,7 @@ impl Source {
     /// What two sources share if they are the same file or pipe. `None` for a text in memory.
     pub(crate) fn identity(&self) -> Option<&Path> {
         match self.content {
-            Content::File => Some(&self.real_path),
+            Content::File | Content::KeptFile(_) => Some(&self.real_path),
             Content::Pipe(_) => Some(&self.path),
             Content::Memory(_) => None,
         }
@@ -122,13 +124,22 @@ impl Source {
         self.real_path.parent()
     }
 
+    /// For a file that will be read several times.
+    pub fn keep_text(&mut self) {
+        if let Content::File = self.content {
+            self.content = Content::KeptFile(OnceLock::new());
+        }
+    }
+
     pub fn read(&self) -> Result<String, ReadError> {
         if self.size > MAX_FILE_BYTES {
             return Err(self.too_large());
         }
         match &self.content {
             Content::File => self.decode(&self.read_bytes()?),
-            Content::Pipe(text) => text.get_or_init(|| self.decode(&self.read_bytes()?)).clone(),
+            Content::KeptFile(text) | Content::Pipe(text) => {
+                text.get_or_init(|| self.decode(&self.read_bytes()?)).clone()
+            }
             Content::Memory(text) => self.decode(text.as_bytes()),
         }
     }

@@ -9,6 +9,9 @@ use porteiro_render::{Build, Gap, Inputs, Rendering, Settings, chart_of, is_char
 
 use crate::report::NotRendered;
 
+/// Each pass reads every file. Up to this much of their text stays in memory between the passes.
+const KEPT_BYTES: u64 = 16 << 20;
+
 pub struct Files {
     /// The files that are judged as they are written.
     pub(super) sources: Vec<Source>,
@@ -17,7 +20,14 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn new(sources: Vec<Source>) -> Files {
+    pub fn new(mut sources: Vec<Source>) -> Files {
+        let mut room = KEPT_BYTES;
+        for source in &mut sources {
+            if let Some(left) = room.checked_sub(source.size) {
+                source.keep_text();
+                room = left;
+            }
+        }
         Files { kustomizations: Kustomizations::around(&sources), sources, rendering: None }
     }
 

@@ -1,6 +1,6 @@
 //! The engine run over files, for `check` and `mutate`.
 //!
-//! There are two passes, so that no more than a batch of files is ever held. The first, [`Survey`], keeps only
+//! There are two passes, so that no more than a batch of files is ever held as objects. The first, [`Survey`], keeps only
 //! CRDs and what rules across objects look at. The second, [`Run`], judges. With rendering, the builds come before
 //! both, and their objects stand in for the files that went into them.
 
@@ -11,6 +11,7 @@ mod duplicates;
 mod files;
 mod flux_patches;
 mod gaps;
+mod kind_filter;
 mod nearest;
 mod objects;
 mod overrides;

@@ -12,6 +12,7 @@ use porteiro_kubernetes::workload::{Entry, INDEXED_KINDS, Index};
 use porteiro_render::Build;
 use rayon::prelude::*;
 
+use super::kind_filter::KindFilter;
 use super::reader::{self, Found, Screen};
 use super::{Event, Files, Run, rendered};
 use crate::objects::Subject;
@@ -128,16 +129,14 @@ impl Run {
         index.extend(
             self.loaded.context(&self.submitter).filter_map(|(namespace, object)| entry_of(&namespace, &object.value)),
         );
-        let may_matter = |text: &str| {
-            !text.contains("\nkind: CustomResourceDefinition\n") && INDEXED_KINDS.iter().any(|kind| text.contains(kind))
-        };
+        let kinds = KindFilter::new(INDEXED_KINDS);
         let work = |seen: Sighting<'_>| {
             let mut entry = entry_of(seen.namespace, &seen.value)?;
             entry.is_open |= seen.may_change;
             Some(entry)
         };
         // The pass that judges reports the errors.
-        self.each_object(&self.files, may_matter, work, |entry| index.extend([entry]));
+        self.each_object(&self.files, |text| kinds.may_be_in(text), work, |entry| index.extend([entry]));
         index
     }
 }

@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 
-use memchr::memmem::Finder;
 use porteiro_core::value::Value;
 use porteiro_core::{KnownObject, Lookup, TypeName};
 use porteiro_input::kustomize::set_namespace;
@@ -10,6 +9,7 @@ use porteiro_kubernetes::catalog::Resource;
 use porteiro_packs::Packs;
 use rayon::prelude::*;
 
+use super::kind_filter::KindFilter;
 use super::reader::{self, Found, Screen};
 use super::{Event, Files, rendered};
 use crate::objects::{Subject, Template};
@@ -89,9 +89,7 @@ impl Wanted {
 
     fn in_files(&self, files: &Files) -> Vec<Kept> {
         let kustomizations = &files.kustomizations;
-        // Parsing is most of the cost, and a chunk that does not spell a kind out cannot be of it.
-        let finders: Vec<Finder<'_>> = self.all.iter().map(|lookup| Finder::new(&lookup.kind)).collect();
-        let may_matter = |text: &str| finders.iter().any(|finder| finder.find(text.as_bytes()).is_some());
+        let kinds = KindFilter::new(self.all.iter().map(|lookup| lookup.kind.as_str()));
         let keep = |found: &Found<'_>, mut value: Value<'_>| {
             if *found.subject != Subject::Manifest || kustomizations.is_patch(found.source) {
                 return Vec::new();
@@ -116,13 +114,19 @@ impl Wanted {
         };
         let mut kept = Vec::new();
         let screen = Screen { kustomizations, is_refused: &is_nameless };
-        let Ok(()) = reader::each(&files.sources, screen, may_matter, keep, |event| {
-            // The second pass reports errors.
-            if let Event::Item(copies) = event {
-                kept.extend(copies);
-            }
-            Ok::<(), Infallible>(())
-        });
+        let Ok(()) = reader::each(
+            &files.sources,
+            screen,
+            |text| kinds.may_be_in(text),
+            keep,
+            |event| {
+                // The second pass reports errors.
+                if let Event::Item(copies) = event {
+                    kept.extend(copies);
+                }
+                Ok::<(), Infallible>(())
+            },
+        );
         kept
     }
 

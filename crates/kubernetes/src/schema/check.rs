@@ -181,8 +181,11 @@ impl<'v> Walk<'_, 'v> {
     }
 
     fn absence_from_version(&self, schema: &Schema, name: &str) -> Option<String> {
-        let (_, minors) = schema.versioned_fields.iter().find(|(field, _)| field == name)?;
-        let platform = self.platform.filter(|platform| !minors.contains(&platform.minor()))?;
+        let platform = self.platform?;
+        let (_, minors) = schema
+            .versioned_fields
+            .iter()
+            .find(|(field, minors)| !minors.contains(&platform.minor()) && field == name)?;
         let (preposition, minor) =
             if platform.minor() < *minors.start() { ("from", minors.start()) } else { ("up to", minors.end()) };
         Some(format!(

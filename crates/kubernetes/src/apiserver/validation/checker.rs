@@ -6,6 +6,8 @@ use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use hashbrown::HashSet;
+use std::collections::BTreeSet;
+
 use porteiro_core::syntax::names::Validity;
 use porteiro_core::syntax::text::{nearest, one_of, quote, suggest};
 use porteiro_core::value::{Field, Value, is_unknown_text};
@@ -137,9 +139,15 @@ impl<'v> Names<'v> {
 pub struct Checker<'f> {
     pub platform: Platform,
     pub findings: &'f mut Findings,
+    /// Those of a CRD that have compiled. One pattern, such as a quantity's, is often there hundreds of times.
+    pub valid_patterns: BTreeSet<String>,
 }
 
-impl Checker<'_> {
+impl<'f> Checker<'f> {
+    pub fn new(platform: Platform, findings: &'f mut Findings) -> Self {
+        Checker { platform, findings, valid_patterns: BTreeSet::new() }
+    }
+
     fn report(&mut self, rule: &'static Rule, field: Field<'_>, message: impl Into<String>) -> Added<'_> {
         self.findings.add(rule, field, message)
     }

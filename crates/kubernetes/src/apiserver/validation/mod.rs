@@ -58,7 +58,7 @@ pub fn is_rule_of_creation(id: &RuleId) -> bool {
 ///
 /// For a partial object, reports only faults in the values that are present.
 pub fn validate(platform: Platform, resource: &Resource, request: &Request<'_>, findings: &mut Findings) {
-    let check = &mut Checker { platform, findings };
+    let check = &mut Checker::new(platform, findings);
     if resource.is_builtin() {
         builtin(check, resource, request.root());
     } else {
@@ -105,7 +105,7 @@ fn drop_faults_of_stored(check: &mut Checker<'_>, resource: &Resource, stored: &
         .retain(|finding| finding.basis != Basis::Presence || finding.path.select(stored).is_null());
     let mut old = Findings::default();
     if resource.is_builtin() {
-        builtin(&mut Checker { platform: check.platform, findings: &mut old }, resource, Field::root(stored));
+        builtin(&mut Checker::new(check.platform, &mut old), resource, Field::root(stored));
     }
     let old: HashSet<_> = old.list().iter().map(|finding| (&finding.path.0, &finding.message)).collect();
     check.findings.list_mut().retain(|finding| !old.contains(&(&finding.path.0, &finding.message)));

@@ -143,8 +143,11 @@ fn keywords(check: &mut Checker<'_>, schema: Field<'_>) {
         };
         check.forbidden(value, complaint);
     }
-    if let Some(Err(complaint)) = schema.field("pattern").as_str().map(pattern::compile) {
-        check.invalid(schema.field("pattern"), format!("is not a regular expression in Go's syntax: {complaint}"));
+    let field = schema.field("pattern");
+    let Some(source) = field.as_str().filter(|source| !check.valid_patterns.contains(*source)) else { return };
+    match pattern::compile(source) {
+        Ok(_) => _ = check.valid_patterns.insert(source.to_owned()),
+        Err(complaint) => _ = check.invalid(field, format!("is not a regular expression in Go's syntax: {complaint}")),
     }
 }
 
