@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::net::IpAddr;
 
 use porteiro_core::syntax::url::Url;
-use porteiro_core::value::Value;
+use porteiro_core::value::{Address, Value};
 use regex::Regex;
 
 use super::library::{Amount, Authorizer, Cidr, Format, Moment, Semver};
@@ -70,6 +70,16 @@ impl<'a> Val<'a> {
             Val::List(list) => list.len() == 0,
             Val::Map(map) => map.len() == 0,
             _ => false,
+        }
+    }
+
+    /// By which it can be found in the document that it was read from, if it is a map, a list or a string.
+    pub fn address(self) -> Option<Address> {
+        match self {
+            Val::Map(Dict::Json(map)) => Some(Address::of_map(map)),
+            Val::List(List::Json(items)) => Address::of_list(items),
+            Val::Str(text) => Address::of_text(text),
+            _ => None,
         }
     }
 

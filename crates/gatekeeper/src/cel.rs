@@ -3,6 +3,7 @@
 
 use porteiro_cel::{Arena, Host, KUBERNETES_1_34, Outcome};
 use porteiro_core::Finding;
+use porteiro_core::secrets::SharedSecrets;
 use porteiro_core::value::Value;
 use porteiro_policies::native::extension::{CelPolicy, Dialect, Evaluation, Validating};
 
@@ -30,9 +31,19 @@ impl Host for Params<'_> {
 }
 
 /// `None` if a match condition is false.
-pub fn run(policy: &CelPolicy<Validating>, constraint: &Constraint, review: Review<'_>) -> Option<Vec<Finding>> {
+pub fn run(
+    policy: &CelPolicy<Validating>,
+    constraint: &Constraint,
+    review: Review<'_>,
+    secrets: &SharedSecrets<'_>,
+) -> Option<Vec<Finding>> {
     let params = Params(&constraint.document);
-    let findings = policy.validate(Evaluation { extension: Some(&params), is_embedded: true, ..review.evaluation() });
+    let findings = policy.validate(Evaluation {
+        secrets: Some(secrets),
+        extension: Some(&params),
+        is_embedded: true,
+        ..review.evaluation()
+    });
     let has_applied = !findings.policies.is_empty();
     has_applied.then(|| findings.into_list())
 }

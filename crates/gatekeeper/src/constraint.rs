@@ -1,12 +1,10 @@
 //! A constraint: where its template runs, with which parameters, and what becomes of the violations.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
-use porteiro_core::secrets::masked;
+use porteiro_core::secrets::{SecretTexts, SharedSecrets, masked};
 use porteiro_core::value::Value;
 use porteiro_core::{Finding, Findings, Origin, Reason, RuleId, RuleResult, Severity};
-use porteiro_policies::native::extension::with_additions;
 
 use crate::matching::{Criteria, Match, describe_assumption};
 use crate::review::{Review, finding};
@@ -19,6 +17,8 @@ pub struct Constraint {
     pub template: Arc<Template>,
     /// The whole document, with its parameters' defaults.
     pub document: Value<'static>,
+    /// Those in `document`.
+    pub secrets: SecretTexts,
     pub criteria: Criteria,
     pub actions: Actions,
 }
@@ -52,8 +52,14 @@ impl Constraint {
         self.document.at(&["spec", "parameters"])
     }
 
-    /// `completed` is filled once for all constraints, with the object as a cluster's admission plugins leave it.
-    pub fn judge<'r>(&self, review: Review<'r>, completed: &OnceCell<Option<Value<'r>>>, findings: &mut Findings) {
+    /// `completed` is the object as a cluster's admission plugins leave it, if they change it.
+    pub fn judge(
+        &self,
+        review: Review<'_>,
+        completed: Option<&Value<'_>>,
+        secrets: &SharedSecrets<'_>,
+        findings: &mut Findings,
+    ) {
         let trace = review.context.trace();
         if let Some(trace) = trace {
             trace.begin(&self.id);
@@ -80,15 +86,14 @@ impl Constraint {
         let lacks_namespace =
             self.template.reads_namespace && !review.language.is_in_suite && review.has_unknown_namespace();
         let faults = match &self.template.code {
-            Code::Cel(policy) => cel::run(policy, self, review),
+            Code::Cel(policy) => cel::run(policy, self, review, secrets),
             Code::Rego(rego) => {
                 // The native engine reports this for CEL.
                 if lacks_namespace && !is_assumed {
                     let message = describe_assumption("namespaceObject", review);
                     findings.push(finding(&self.id, RuleResult::NotChecked, Severity::Audit, message));
                 }
-                let completed = completed.get_or_init(|| with_additions(review.evaluation(), review.request.object));
-                Some(rego.run(self, review, completed.as_ref()))
+                Some(rego.run(self, review, completed, secrets))
             }
         };
         let Some(faults) = faults else { return };

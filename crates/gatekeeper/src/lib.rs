@@ -20,9 +20,9 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
+use porteiro_core::secrets::SharedSecrets;
 use porteiro_core::value::Value;
 use porteiro_core::{
     Check, Context, Findings, LoadedPolicies, Lookup, MatchedResource, Phase, PolicyBinding, PolicyLanguage, PolicySet,
@@ -30,12 +30,14 @@ use porteiro_core::{
 };
 use porteiro_kubernetes::Platform;
 use porteiro_kubernetes::catalog::Catalog;
+use porteiro_policies::native::extension::with_additions;
 
 use self::constraint::Constraint;
 use self::expansion::Expansion;
 use self::mutation::Mutator;
 use self::review::{Review, Source};
 use self::settings::Settings;
+use self::template::Code;
 
 /// The family of these policies' rule ids.
 pub const FAMILY: &str = "gatekeeper";
@@ -91,9 +93,15 @@ impl GatekeeperPolicies {
     }
 
     fn run_constraints(&self, review: Review<'_>, findings: &mut Findings) {
-        let completed = OnceCell::new();
+        if self.constraints.is_empty() {
+            return;
+        }
+        let Request { object, old_object, .. } = *review.request;
+        let has_rego = self.constraints.iter().any(|constraint| matches!(constraint.template.code, Code::Rego(_)));
+        let completed = if has_rego { with_additions(review.evaluation(), object) } else { None };
+        let secrets = SharedSecrets::new([object, old_object].into_iter().chain(&completed));
         for constraint in self.constraints.iter().take_while(|_| !review.context.is_cancelled()) {
-            constraint.judge(review, &completed, findings);
+            constraint.judge(review, completed.as_ref(), &secrets, findings);
         }
     }
 

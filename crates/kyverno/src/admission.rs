@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
 use porteiro_cel::Host;
-use porteiro_core::secrets::SecretTexts;
+use porteiro_core::secrets::{SecretTexts, SharedSecrets};
 use porteiro_core::syntax::text::quote;
 use porteiro_core::value::Value;
 use porteiro_core::{Context, Request, TypeName};
 use porteiro_policies::native::extension::NAME_LABEL;
 
 use crate::Kyverno;
+use crate::autogen::PodViews;
 use crate::trial::Givens;
 
 #[derive(Clone, Copy)]
@@ -21,6 +22,9 @@ pub struct Admission<'r> {
     /// What a test supplies in place of a cluster.
     pub givens: Option<&'r Givens>,
     pub notes: &'r Notes,
+    pub secrets: Option<&'r SharedSecrets<'r>>,
+    /// Those of the request as it came, if it is about a workload that a policy with CEL covers.
+    pub pod_views: Option<&'r PodViews<'r>>,
     /// Whether look-ups note the secrets that they read. That is costly, so it is done only to word a failure, or for a trace.
     pub notes_secrets: bool,
 }
@@ -38,12 +42,27 @@ pub struct Notes {
 
 impl<'r> Admission<'r> {
     pub fn new(request: &'r Request<'r>, context: &'r dyn Context, cluster: &'r Kyverno, notes: &'r Notes) -> Self {
-        Admission { request, context, cluster, givens: None, notes, notes_secrets: context.trace().is_some() }
+        Admission {
+            request,
+            context,
+            cluster,
+            givens: None,
+            notes,
+            secrets: None,
+            pod_views: None,
+            notes_secrets: context.trace().is_some(),
+        }
     }
 
     /// The object, or for a deletion the old one.
     pub fn subject(self) -> &'r Value<'r> {
         self.request.subject()
+    }
+
+    /// Those of the object and the old object.
+    pub fn secret_texts(self) -> SecretTexts {
+        let objects = [self.request.object, self.request.old_object];
+        self.secrets.map_or_else(|| SecretTexts::of(&objects), |shared| shared.texts_of(&objects))
     }
 
     /// The kind of the resource. That of the request is its subresource's, if it has one.

@@ -29,22 +29,25 @@ pub enum Target {
     JobTemplate,
 }
 
+/// A request's objects, each as its [`Target::pod_view`].
+pub struct PodViews<'v> {
+    pub object: Value<'v>,
+    pub old_object: Value<'v>,
+}
+
 impl Target {
     /// `None` unless the request is about one of the `workloads`, which are kinds.
     pub fn of_workload(request: &Request<'_>, workloads: &[String]) -> Option<Target> {
         let TypeName { group, name, .. } = request.kind;
+        if !request.sub_resource.is_empty() || !workloads.iter().any(|kind| kind == name) {
+            return None;
+        }
         // Other projects have a Job or a Deployment too, and those have no Pod template.
         let is_namesake =
             group != "extensions" && WORKLOADS.iter().any(|(own_group, kind, _)| *kind == name && *own_group != group);
         // A Deployment whose ReplicaSet is changed does not recognise it, and makes new ones without end.
-        let owners = request.object.at(&["metadata", "ownerReferences"]).items();
-        let is_copy = name == "ReplicaSet" && !owners.is_empty();
-        let is_covered = request.sub_resource.is_empty() && workloads.iter().any(|kind| kind == name);
-        (is_covered && !is_namesake && !is_copy).then_some(if name == "CronJob" {
-            Target::JobTemplate
-        } else {
-            Target::Template
-        })
+        let is_copy = name == "ReplicaSet" && !request.object.at(&["metadata", "ownerReferences"]).items().is_empty();
+        (!is_namesake && !is_copy).then_some(if name == "CronJob" { Target::JobTemplate } else { Target::Template })
     }
 
     pub fn steps(self) -> &'static [&'static str] {
@@ -78,6 +81,10 @@ impl Target {
         };
         name.truncate(name.floor_char_boundary(LONGEST));
         name
+    }
+
+    pub fn pod_views<'v>(self, request: &Request<'v>) -> PodViews<'v> {
+        PodViews { object: self.pod_view(request.object), old_object: self.pod_view(request.old_object) }
     }
 
     /// The workload with its template's `metadata` and `spec` in place of its own.

@@ -23,6 +23,7 @@ mod values;
 
 use std::sync::Arc;
 
+use porteiro_core::secrets::SharedSecrets;
 use porteiro_core::value::Value;
 use porteiro_core::{
     Check, Context, Findings, LoadedPolicies, Lookup, MatchedResource, Phase, PolicyBinding, PolicyLanguage, PolicySet,
@@ -108,8 +109,22 @@ impl PolicySet for KyvernoPolicies {
     }
 
     fn validate(&self, request: &Request<'_>, context: &dyn Context, findings: &mut Findings) {
+        if self.list.is_empty() {
+            return;
+        }
         let notes = Notes::default();
-        let admission = Admission::new(request, context, &self.cluster, &notes);
+        let pod_views = self
+            .list
+            .iter()
+            .find_map(|policy| policy.workload_for_cel(request))
+            .map(|target| target.pod_views(request));
+        let views = pod_views.iter().flat_map(|views| [&views.object, &views.old_object]);
+        let secrets = SharedSecrets::new([request.object, request.old_object].into_iter().chain(views));
+        let admission = Admission {
+            secrets: Some(&secrets),
+            pod_views: pod_views.as_ref(),
+            ..Admission::new(request, context, &self.cluster, &notes)
+        };
         for policy in self.list.iter().filter(|policy| policy.is_in_force(request)) {
             if context.is_cancelled() {
                 return;

@@ -5,6 +5,7 @@ use porteiro_core::{Check, MatchedResource, Origin, Phase, Request, RuleId};
 use porteiro_kubernetes::catalog::Catalog;
 
 use crate::admission::Admission;
+use crate::autogen::Target;
 use crate::outcome::Outcomes;
 use crate::{autogen, cel, classic};
 
@@ -50,6 +51,16 @@ impl Policy {
             Body::Validating(validations) => validations.checks(),
             Body::Mutating(_) => Vec::new(),
         }
+    }
+
+    /// Where the request's workload has its Pod, if this policy validates that with CEL.
+    pub fn workload_for_cel(&self, request: &Request<'_>) -> Option<Target> {
+        let has_cel = match &self.body {
+            Body::Classic(rules) => rules.has_cel(),
+            Body::Validating(_) => true,
+            Body::Mutating(_) => false,
+        };
+        has_cel.then(|| Target::of_workload(request, &self.workloads))?
     }
 
     /// Whether the request is in the policy's namespace. The policy's trace begins here.

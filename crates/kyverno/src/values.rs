@@ -1,9 +1,7 @@
 //! JSON values during an evaluation. They are CEL's, which borrow from the request and count what is built.
 
-use std::ptr;
-
-use porteiro_cel::{Dict, Error, List, Meter, Outcome, Val};
-use porteiro_core::value::{FieldPath, MAX_DEPTH, Map, Segment, Value};
+use porteiro_cel::{Dict, Error, Meter, Outcome, Val};
+use porteiro_core::value::{FieldPath, MAX_DEPTH, Map, Paths, Value};
 
 const TOO_DEEP: Error<'static> = Error::Failed("a value is nested too deeply");
 
@@ -91,8 +89,8 @@ pub fn to_text<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, &'a str
 }
 
 pub fn are_equal<'a>(meter: &mut Meter<'a>, one: Val<'a>, other: Val<'a>) -> Outcome<'a, bool> {
-    let mut pending = vec![(one, other)];
-    while let Some(pair) = pending.pop() {
+    let (mut first, mut pending) = (Some((one, other)), Vec::new());
+    while let Some(pair) = first.take().or_else(|| pending.pop()) {
         meter.visit(1)?;
         match pair {
             (Val::Null, Val::Null) => {}
@@ -132,8 +130,8 @@ pub fn check_size<'a>(meter: &mut Meter<'a>, value: Val<'a>) -> Outcome<'a, ()> 
 
 /// Whether `is_wanted` holds for a string or a key anywhere in `value`.
 pub fn has_text<'a>(meter: &mut Meter<'a>, value: Val<'a>, is_wanted: impl Fn(&str) -> bool) -> Outcome<'a, bool> {
-    let mut pending = vec![value];
-    while let Some(value) = pending.pop() {
+    let (mut first, mut pending) = (Some(value), Vec::new());
+    while let Some(value) = first.take().or_else(|| pending.pop()) {
         match value {
             Val::Str(text) if meter.scan(text.len()).map(|()| is_wanted(text))? => return Ok(true),
             Val::List(list) => meter.visit(list.len()).map(|()| pending.extend(list.iter()))?,
@@ -146,23 +144,5 @@ pub fn has_text<'a>(meter: &mut Meter<'a>, value: Val<'a>, is_wanted: impl Fn(&s
 
 /// Where in `object` a string, list or map was read from. They are borrowed, so their addresses tell.
 pub fn locate(object: &Value<'_>, wanted: Val<'_>) -> Option<FieldPath> {
-    let is_wanted = match (object, wanted) {
-        (Value::Str(own), Val::Str(text)) => !text.is_empty() && ptr::eq(own.as_ptr(), text.as_ptr()),
-        (Value::List(own), Val::List(List::Json(items))) => {
-            !items.is_empty() && ptr::addr_eq(own.as_ptr(), items.as_ptr())
-        }
-        (Value::Map(own), Val::Map(Dict::Json(map))) => ptr::addr_eq(own, map),
-        _ => false,
-    };
-    if is_wanted {
-        return Some(FieldPath::default());
-    }
-    let below = |step: Segment, mut path: FieldPath| {
-        path.0.insert(0, step);
-        path
-    };
-    let in_item = |(at, item)| locate(item, wanted).map(|path| below(Segment::Index(at), path));
-    let in_member =
-        |(name, member): (&str, _)| locate(member, wanted).map(|path| below(Segment::Field(name.to_owned()), path));
-    object.items().iter().enumerate().find_map(in_item).or_else(|| object.entries().find_map(in_member))
+    Paths::find(object, wanted.address().into_iter()).into_first()
 }

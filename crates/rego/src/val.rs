@@ -3,12 +3,15 @@
 use porteiro_cel::{Arena, Meter};
 use porteiro_core::value::{Map, Value};
 
-use crate::error::{OrUndefined, Outcome, Stop, if_defined, require};
+use crate::error::{OrUndefined, Outcome, Stop, require};
 use crate::number::Number;
 use crate::order;
 
 /// Deeper than any object that porteiro reads. Rules can build deeper values, and cannot then compare or print them.
 const MAX_DEPTH: usize = 600;
+
+/// Up to this many, a scan for a name beats a binary search.
+const FEW_MEMBERS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub enum Val<'a> {
@@ -189,6 +192,11 @@ impl<'a> Val<'a> {
     pub fn field(self, meter: &mut Meter<'a>, name: &'a str) -> Outcome<Val<'a>> {
         match self {
             Val::Object(Object::Json(map)) => map.get(name).map(Val::from).or_undefined(),
+            // Such as `input` and `input.review`.
+            Val::Object(Object::Built(entries)) if entries.len() <= FEW_MEMBERS => {
+                meter.scan(name.len())?;
+                entries.iter().find(|(key, _)| key.as_str() == Ok(name)).map(|(_, value)| *value).or_undefined()
+            }
             _ => self.get(meter, Val::Str(name)),
         }
     }
@@ -272,16 +280,20 @@ pub fn each_scalar<'a>(
     depth: usize,
     visit: &mut dyn FnMut(Val<'a>),
 ) -> Outcome<()> {
-    let Some(entries) = if_defined(value.entries(meter))? else {
-        meter.scan(value.as_str().map_or(0, str::len))?;
-        visit(value);
-        return Ok(());
-    };
-    for (key, member) in entries {
-        if matches!(value, Val::Object(_)) {
-            each_scalar(meter, key, deeper(depth)?, visit)?;
+    match value {
+        Val::Array(_) | Val::Set(_) => {
+            let items = value.as_sequence()?;
+            meter.visit(items.len() * 4)?;
+            items.iter().try_for_each(|item| each_scalar(meter, item, deeper(depth)?, visit))
         }
-        each_scalar(meter, member, deeper(depth)?, visit)?;
+        Val::Object(_) => {
+            let mut parts = value.entries(meter)?.into_iter().flat_map(|(key, member)| [key, member]);
+            parts.try_for_each(|part| each_scalar(meter, part, deeper(depth)?, visit))
+        }
+        _ => {
+            meter.scan(value.as_str().map_or(0, str::len))?;
+            visit(value);
+            Ok(())
+        }
     }
-    Ok(())
 }

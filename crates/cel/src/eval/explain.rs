@@ -26,12 +26,7 @@ struct Explanation<'a> {
 
 impl<'a> Explanation<'a> {
     fn add(&mut self, value: Val<'a>, member: Option<&'a str>) -> bool {
-        let address = match value {
-            Val::Map(Dict::Json(map)) => Some(Address::of_map(map)),
-            Val::List(List::Json(items)) => Address::of_list(items),
-            Val::Str(text) => Address::of_text(text),
-            _ => None,
-        };
+        let address = value.address();
         self.fields.extend(address.map(|address| FieldRef { address, member }));
         address.is_some()
     }

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::node::{Node, Step, StepKey};
-use crate::{Error, Outcome, Val, library};
+use crate::{Dict, Error, Outcome, Val, library};
 
 impl<'a> Machine<'a> {
     /// After one optional step or value, the rest of the chain is optional too.
@@ -11,6 +11,14 @@ impl<'a> Machine<'a> {
         let mut value = self.eval(of)?;
         let mut is_optional = false;
         for step in steps {
+            // Nearly every step is to a field that the object has.
+            if let (Val::Map(Dict::Json(map)), StepKey::Field(name)) = (value, &step.key)
+                && let Some(member) = map.get(name)
+            {
+                (value, is_optional) = (member.into(), is_optional || step.optional);
+                self.meter.spend(1)?;
+                continue;
+            }
             if let Val::Optional(content) = value {
                 let Some(content) = content else { return Ok(value) };
                 (value, is_optional) = (*content, true);

@@ -5,10 +5,10 @@
 
 #[cfg(test)]
 mod tests;
+mod texts;
 mod zone;
 
-use hashbrown::HashSet;
-
+pub use self::texts::{SecretTexts, SharedSecrets};
 use self::zone::{SECRET_MAPS, Zone};
 use crate::Finding;
 use crate::syntax::text::quote;
@@ -55,55 +55,6 @@ pub fn holds_secret_data(value: &Value<'_>) -> bool {
     matches!(Zone::of(value), Zone::SecretObject | Zone::SecretList)
         || value.entries().any(is_secret_map)
         || value.children().any(holds_secret_data)
-}
-
-/// The secret texts of some objects. Expressions borrow their strings, so a text is recognised by its address.
-#[derive(Default)]
-pub struct SecretTexts {
-    addresses: HashSet<*const u8>,
-    /// A number has no address, so there is no telling where it goes.
-    pub has_numbers: bool,
-}
-
-impl SecretTexts {
-    pub fn of(objects: &[&Value<'_>]) -> SecretTexts {
-        let mut texts = SecretTexts::default();
-        objects.iter().for_each(|object| texts.add_object(object));
-        texts
-    }
-
-    pub fn add_object(&mut self, object: &Value<'_>) {
-        visit(object, Zone::of(object), &mut Vec::new(), &mut |part| {
-            if let (Some(_), Some(Step::Member(key))) = (part.masked_key, part.steps.last()) {
-                self.add_text(key);
-            }
-            self.add(part.value);
-        });
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.addresses.is_empty() && !self.has_numbers
-    }
-
-    pub fn contains(&self, text: &str) -> bool {
-        self.addresses.contains(&text.as_ptr())
-    }
-
-    fn add(&mut self, value: &Value<'_>) {
-        match value {
-            Value::Str(text) => self.add_text(text),
-            Value::Int(_) | Value::Float(_) => self.has_numbers = true,
-            _ => {}
-        }
-        value.entries().for_each(|(key, _)| self.add_text(key));
-        value.children().for_each(|child| self.add(child));
-    }
-
-    fn add_text(&mut self, text: &str) {
-        if !text.is_empty() {
-            self.addresses.insert(text.as_ptr());
-        }
-    }
 }
 
 /// A copy of `value` with [`MASK`] in place of each secret.

@@ -284,6 +284,13 @@ fn ends_with(name: &str, ending: &str) -> bool {
 
 /// Whether `word` is `known`, except perhaps for letter case and one slip of the keyboard.
 fn is_misspelling(word: &str, known: &str) -> bool {
+    // Every name in an object comes here. One slip leaves the first two letters or the last two as they are.
+    let keeps_an_end = || {
+        let starts_alike =
+            word.as_bytes().get(..2).is_some_and(|start| start.eq_ignore_ascii_case(&known.as_bytes()[..2]));
+        starts_alike || ends_with(word, &known[known.len() - 2..])
+    };
     word.len().abs_diff(known.len()) <= 1
+        && keeps_an_end()
         && (word == known || strsim::osa_distance(&word.to_ascii_lowercase(), &known.to_ascii_lowercase()) <= 1)
 }

@@ -34,6 +34,12 @@ impl Address {
 /// The paths of some addresses in one object.
 pub struct Paths(Vec<(Address, Vec<FieldPath>)>);
 
+/// The way to a value, from its last step back. It lives on the stack, since few values are wanted.
+struct Way<'w> {
+    step: Step<'w>,
+    before: Option<&'w Way<'w>>,
+}
+
 enum Step<'v> {
     Member(&'v str),
     Item(usize),
@@ -46,7 +52,7 @@ impl Paths {
         paths.0.sort_unstable_by_key(|(address, _)| *address);
         paths.0.dedup_by_key(|(address, _)| *address);
         if !paths.0.is_empty() {
-            paths.search(object, &mut Vec::new());
+            paths.visit(object, None);
         }
         paths
     }
@@ -56,29 +62,46 @@ impl Paths {
         if let [only] = &self.0[self.position(address)?].1[..] { Some(only) } else { None }
     }
 
+    /// Of the first place that has the lowest address.
+    pub fn into_first(self) -> Option<FieldPath> {
+        self.0.into_iter().next()?.1.into_iter().next()
+    }
+
     fn position(&self, address: Address) -> Option<usize> {
         self.0.binary_search_by_key(&address, |(known, _)| *known).ok()
     }
 
-    fn search<'v>(&mut self, value: &'v Value<'_>, steps: &mut Vec<Step<'v>>) {
+    #[inline]
+    fn visit(&mut self, value: &Value<'_>, way: Option<&Way<'_>>) {
         if let Some(at) = Address::of(value).and_then(|address| self.position(address)) {
-            let segments = steps.iter().map(|step| match step {
-                Step::Member(name) => Segment::Field((*name).to_owned()),
-                Step::Item(at) => Segment::Index(*at),
-            });
-            self.0[at].1.push(FieldPath(segments.collect()));
+            self.0[at].1.push(path_of(way));
         }
-        let mut descend = |step, child| {
-            steps.push(step);
-            self.search(child, steps);
-            steps.pop();
-        };
-        match value {
-            Value::List(items) => items.iter().enumerate().for_each(|(at, item)| descend(Step::Item(at), item)),
-            Value::Map(map) => map.iter().for_each(|(name, member)| descend(Step::Member(name), member)),
-            _ => {}
+        if let Value::List(_) | Value::Map(_) = value {
+            self.visit_children(value, way);
         }
     }
+
+    fn visit_children(&mut self, value: &Value<'_>, before: Option<&Way<'_>>) {
+        for (at, item) in value.items().iter().enumerate() {
+            self.visit(item, Some(&Way { step: Step::Item(at), before }));
+        }
+        if let Value::Map(map) = value {
+            for (name, member) in map.iter() {
+                self.visit(member, Some(&Way { step: Step::Member(name), before }));
+            }
+        }
+    }
+}
+
+#[cold]
+fn path_of(way: Option<&Way<'_>>) -> FieldPath {
+    let segments = std::iter::successors(way, |way| way.before).map(|way| match way.step {
+        Step::Member(name) => Segment::Field(name.to_owned()),
+        Step::Item(at) => Segment::Index(at),
+    });
+    let mut path = FieldPath(segments.collect());
+    path.0.reverse();
+    path
 }
 
 /// Of the fields that decided a finding, the one to point at: in an item of a list if there is one, and then the

@@ -52,7 +52,7 @@ impl<'a> Map<'a> {
 
     /// The member at `position` in document order.
     pub fn entry(&self, position: usize) -> Option<(&str, &Value<'a>)> {
-        self.entries.get(position).map(|(key, value)| (key.as_ref(), value))
+        self.entries.get(position).map(|(key, value)| (&**key, value))
     }
 
     /// Sets a member and returns the value that it had.
@@ -93,7 +93,7 @@ impl<'a> Map<'a> {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value<'a>)> + Clone {
-        self.entries.iter().map(|(key, value)| (key.as_ref(), value))
+        self.entries.iter().map(|(key, value)| (&**key, value))
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Value<'a>)> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use porteiro_core::secrets::SecretTexts;
 use porteiro_core::syntax::text::{one_of, quote};
 use porteiro_core::value::{Field, Value};
 use porteiro_core::{Findings, Origin, Problem, Severity};
@@ -38,6 +39,7 @@ pub fn read(root: Field<'_>, template: &Arc<Template>, is_in_suite: bool, reader
     Constraint {
         id: rule_id(root),
         template: template.clone(),
+        secrets: SecretTexts::of(&[&document]),
         document,
         criteria: criteria::read(spec.field("match"), reader),
         actions: actions(spec, reader),

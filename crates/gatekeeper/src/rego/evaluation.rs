@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use porteiro_cel::{Arena, Host};
 use porteiro_core::MAX_FINDINGS_PER_RULE;
-use porteiro_core::secrets::SecretTexts;
+use porteiro_core::secrets::{SecretTexts, SharedSecrets};
 use porteiro_core::value::{Address, FieldPath, Paths, Value, best_path, is_identity};
 use porteiro_rego::{Array, Doubts, Inputs, Machine, Member, Object, Outcome, Stop, Val};
 
@@ -59,23 +59,32 @@ impl Rego {
         constraint: &Constraint,
         review: Review<'_>,
         object: &Value<'_>,
+        shared: &SharedSecrets<'_>,
     ) -> Result<Evaluated, String> {
-        let attempt = |secrets: Option<&RefCell<SecretTexts>>| {
-            self.attempt(constraint, review, object, secrets).or_else(|stop| self.outcome_of_stop(stop))
+        let attempt = |follows_secrets: bool| {
+            let secrets = follows_secrets.then(|| {
+                let mut texts = shared.texts_of(&[object, review.request.old_object]);
+                texts.extend(&constraint.secrets);
+                RefCell::new(texts)
+            });
+            let may_find_any = |texts: &&RefCell<SecretTexts>| self.inventory.is_some() || !texts.borrow().is_empty();
+            self.attempt(constraint, review, object, secrets.as_ref().filter(may_find_any))
         };
-        let secrets = || RefCell::new(SecretTexts::of(&[object, review.request.old_object, &constraint.document]));
-        if review.context.trace().is_some() {
-            return attempt(Some(&secrets()));
-        }
-        // To follow secrets is slow, so it is done only when there is something to say.
-        let unmasked = attempt(None)?;
-        // A suite's assertions are about whole messages. What it prints comes from a traced run.
-        if unmasked.violations.is_empty() || review.language.is_in_suite {
-            return Ok(unmasked);
-        }
-        let secrets = secrets();
-        let has_no_secrets = secrets.borrow().is_empty() && self.inventory.is_none();
-        if has_no_secrets { Ok(unmasked) } else { attempt(Some(&secrets)) }
+        let outcome = if review.context.trace().is_some() {
+            attempt(true)
+        } else if review.language.is_in_suite {
+            // A suite's assertions are about whole messages. What it prints comes from a traced run.
+            attempt(false)
+        } else {
+            // Following secrets costs less than a second run, except through an inventory. It also counts as work,
+            // which must not fail an object that passes.
+            match self.inventory.is_none().then(|| attempt(true)) {
+                None | Some(Err(Stop::TooMuchWork)) => attempt(false)
+                    .and_then(|unmasked| if unmasked.violations.is_empty() { Ok(unmasked) } else { attempt(true) }),
+                Some(outcome) => outcome,
+            }
+        };
+        outcome.or_else(|stop| self.outcome_of_stop(stop))
     }
 
     fn outcome_of_stop(&self, stop: Stop) -> Result<Evaluated, String> {

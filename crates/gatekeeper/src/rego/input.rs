@@ -18,37 +18,34 @@ pub fn build<'a>(
     let request = review.request;
     let or_empty = |value: &'a Value<'a>| if value.is_null() { Val::record(arena, &mut []) } else { value.into() };
     let type_name = |field, TypeName { group, version, name }| {
-        Val::record(arena, &mut [("group", Val::Str(group)), ("version", Val::Str(version)), (field, Val::Str(name))])
+        Val::record(arena, &mut [("group", Val::Str(group)), (field, Val::Str(name)), ("version", Val::Str(version))])
     };
     // An audit makes no request.
     let is_request = request.origin != Origin::Stored;
-    let mut members = vec![
-        ("uid", Val::Str("")),
-        ("kind", type_name("kind", request.kind)),
-        ("resource", type_name("resource", if is_request { request.resource } else { TypeName::default() })),
-        ("operation", Val::Str(if is_request { request.operation.as_str() } else { "" })),
-        ("userInfo", or_empty(request.user)),
-        ("object", object.into()),
-        ("oldObject", request.old_object.into()),
-        ("options", request.options.into()),
-    ];
-    if is_request {
-        members.extend([
-            ("requestKind", type_name("kind", request.request_kind)),
-            ("requestResource", type_name("resource", request.request_resource)),
-            ("dryRun", Val::Bool(request.dry_run)),
-        ]);
-    }
+    let of_request = |value: Val<'a>| is_request.then_some(value);
+    let unless_empty = |name: &'a str| (!name.is_empty()).then_some(Val::Str(name));
     let namespace = if review.is_of_namespace() { "" } else { request.namespace };
-    let names = [
-        ("name", request.name),
-        ("namespace", namespace),
-        ("subResource", request.sub_resource),
-        ("requestSubResource", request.sub_resource),
+    let namespace_object = (with_namespace && !namespace.is_empty()).then(|| review.context.namespace(namespace));
+    // In the order of their names, which spares sorting them for each constraint.
+    let members = [
+        ("dryRun", of_request(Val::Bool(request.dry_run))),
+        ("kind", Some(type_name("kind", request.kind))),
+        ("name", unless_empty(request.name)),
+        ("namespace", unless_empty(namespace)),
+        ("namespaceObject", namespace_object.flatten().map(Val::from)),
+        ("object", Some(object.into())),
+        ("oldObject", Some(request.old_object.into())),
+        ("operation", Some(Val::Str(if is_request { request.operation.as_str() } else { "" }))),
+        ("options", Some(request.options.into())),
+        ("requestKind", of_request(type_name("kind", request.request_kind))),
+        ("requestResource", of_request(type_name("resource", request.request_resource))),
+        ("requestSubResource", unless_empty(request.sub_resource)),
+        ("resource", Some(type_name("resource", if is_request { request.resource } else { TypeName::default() }))),
+        ("subResource", unless_empty(request.sub_resource)),
+        ("uid", Some(Val::Str(""))),
+        ("userInfo", Some(or_empty(request.user))),
     ];
-    members.extend(names.into_iter().filter(|(_, name)| !name.is_empty()).map(|(field, name)| (field, Val::Str(name))));
-    if with_namespace && !namespace.is_empty() {
-        members.extend(review.context.namespace(namespace).map(|known| ("namespaceObject", known.into())));
-    }
-    Val::record(arena, &mut [("review", Val::record(arena, &mut members)), ("parameters", or_empty(parameters))])
+    let mut present = Vec::with_capacity(members.len());
+    present.extend(members.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    Val::record(arena, &mut [("parameters", or_empty(parameters)), ("review", Val::record(arena, &mut present))])
 }

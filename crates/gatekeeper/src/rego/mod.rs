@@ -3,6 +3,7 @@
 mod evaluation;
 mod input;
 
+use porteiro_core::secrets::SharedSecrets;
 use porteiro_core::value::Value;
 use porteiro_core::{Check, Finding, Origin, RuleId, RuleResult, Severity};
 use porteiro_rego::{Doubts, Program};
@@ -30,8 +31,14 @@ impl Rego {
     }
 
     /// `completed` is the object with what a cluster would add to it. That may prevent a denial, and never causes one.
-    pub fn run(&self, constraint: &Constraint, review: Review<'_>, completed: Option<&Value<'_>>) -> Vec<Finding> {
-        let evaluated = self.evaluate(constraint, review, completed.unwrap_or(review.subject()));
+    pub fn run(
+        &self,
+        constraint: &Constraint,
+        review: Review<'_>,
+        completed: Option<&Value<'_>>,
+        secrets: &SharedSecrets<'_>,
+    ) -> Vec<Finding> {
+        let evaluated = self.evaluate(constraint, review, completed.unwrap_or(review.subject()), secrets);
         let Evaluated { violations, failed_lines, doubts, notes } = match evaluated {
             Ok(evaluated) => evaluated,
             Err(cause) => {
@@ -43,7 +50,7 @@ impl Rego {
         };
         let as_written = completed
             .filter(|_| !violations.is_empty())
-            .and_then(|_| self.evaluate(constraint, review, review.subject()).ok());
+            .and_then(|_| self.evaluate(constraint, review, review.subject(), secrets).ok());
         let to_finding = |violation: &Violation| {
             let is_from_additions = as_written.as_ref().is_some_and(|written| !written.has_same_violation(violation));
             self.report(&constraint.id, review, violation, is_from_additions)

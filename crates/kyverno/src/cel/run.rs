@@ -16,8 +16,13 @@ pub fn validate(
     target: Target,
     allowed: &Value<'_>,
 ) -> Outcomes {
-    let view = (target != Target::Object).then(|| target.pod_view(admission.request.object));
-    evaluate(admission, target, view.as_ref(), allowed, |evaluation| (None::<()>, policy.validate(evaluation))).1
+    let is_workload = target != Target::Object;
+    let own = (is_workload && admission.pod_views.is_none()).then(|| target.pod_views(admission.request));
+    let views = admission.pod_views.filter(|_| is_workload).or(own.as_ref());
+    evaluate(admission, target, views.map(|views| [&views.object, &views.old_object]), allowed, |evaluation| {
+        (None::<()>, policy.validate(evaluation))
+    })
+    .1
 }
 
 pub fn mutate<'v>(
@@ -29,7 +34,9 @@ pub fn mutate<'v>(
 ) -> (Option<Value<'v>>, Outcomes) {
     let view = (target != Target::Object).then(|| target.pod_view(object));
     let run = |evaluation: Evaluation<'_>| policy.mutate(evaluation, view.as_ref().unwrap_or(object));
-    let (changed, outcomes) = evaluate(admission, target, view.as_ref(), allowed, run);
+    let old_view = view.as_ref().map(|_| target.pod_view(admission.request.old_object));
+    let views = view.as_ref().zip(old_view.as_ref()).map(<[_; 2]>::from);
+    let (changed, outcomes) = evaluate(admission, target, views, allowed, run);
     // Kyverno keeps none of a policy's mutations if one fails.
     let changed = changed.filter(|_| outcomes.list.iter().all(|outcome| outcome.status == Status::Passed));
     (changed.map(|changed| if view.is_some() { target.with_view(object, changed) } else { changed }), outcomes)
@@ -48,17 +55,16 @@ pub fn conditions_hold(conditions: &CelPolicy<Validating>, admission: Admission<
     outcomes.iter().all(|outcome| outcome.status == Status::Passed).then_some(!outcomes.is_empty())
 }
 
-/// With a `view` of a workload, the request is made to be about that Pod.
+/// With `views` of a workload and of its old object, the request is made to be about that Pod.
 fn evaluate<T>(
     admission: Admission<'_>,
     target: Target,
-    view: Option<&Value<'_>>,
+    views: Option<[&Value<'_>; 2]>,
     allowed: &Value<'_>,
     run: impl Fn(Evaluation<'_>) -> (Option<T>, Findings),
 ) -> (Option<T>, Outcomes) {
-    let old_view = view.map(|_| target.pod_view(admission.request.old_object));
-    let request = match view.zip(old_view.as_ref()) {
-        Some((object, old_object)) => {
+    let request = match views {
+        Some([object, old_object]) => {
             let pods = TypeName { name: "pods", ..POD };
             Request { kind: POD, resource: pods, request_resource: pods, object, old_object, ..*admission.request }
         }
@@ -69,6 +75,7 @@ fn evaluate<T>(
         let evaluation = Evaluation::new(&request, &admission.cluster.catalog, admission.context);
         let looked_up_secrets = admission.notes_secrets.then_some(&admission.notes.looked_up_secrets);
         run(Evaluation {
+            secrets: admission.secrets,
             extension: Some(&extension),
             is_embedded: true,
             looked_up_secrets,

@@ -22,7 +22,8 @@ pub enum Anchor {
 impl Anchor {
     /// With the bare key.
     pub fn of(key: &str) -> (Anchor, &str) {
-        let Some((mark, name)) = key.trim().strip_suffix(')').and_then(|rest| rest.split_once('(')) else {
+        let Some((mark, name)) = key.trim_end().strip_suffix(')').and_then(|rest| rest.trim_start().split_once('('))
+        else {
             return (Anchor::None, key);
         };
         match mark {

@@ -39,7 +39,10 @@ pub fn describe<'a>(scope: &mut Scope<'a>) -> Outcome<'a> {
         _ => Target::Object,
     };
     if groups.is_empty() && (kind == "Pod" || target != Target::Object) {
-        for list in ["containers", "initContainers", "ephemeralContainers"] {
+        let spec = object.at(target.steps()).get("spec");
+        for list in
+            ["containers", "initContainers", "ephemeralContainers"].into_iter().filter(|list| !spec.get(list).is_null())
+        {
             let steps: Vec<_> =
                 target.steps().iter().chain(&["spec", list, "*"]).map(|step| (*step).to_owned()).collect();
             let mut owners = Vec::new();
@@ -54,11 +57,12 @@ pub fn describe<'a>(scope: &mut Scope<'a>) -> Outcome<'a> {
 /// Each with its JSON pointer.
 fn find_owners<'v>(value: &'v Value<'v>, steps: &[String], pointer: String, found: &mut Vec<(String, &'v Value<'v>)>) {
     let Some((step, rest)) = steps.split_first() else { return found.push((pointer, value)) };
+    let mut descend =
+        |name: &str, child| find_owners(child, rest, [&pointer, "/", &escape_pointer_step(name)].concat(), found);
+    let is_wanted = |name: &str| step == "*" || step == name;
     let items = value.items().iter().enumerate().map(|(at, item)| (at.to_string(), item));
-    let children = items.chain(value.entries().map(|(name, member)| (name.to_owned(), member)));
-    for (name, child) in children.filter(|(name, _)| step == "*" || step == name) {
-        find_owners(child, rest, format!("{pointer}/{}", escape_pointer_step(&name)), found);
-    }
+    items.filter(|(name, _)| is_wanted(name)).for_each(|(name, item)| descend(&name, item));
+    value.entries().filter(|(name, _)| is_wanted(name)).for_each(|(name, member)| descend(name, member));
 }
 
 fn describe_group<'a>(

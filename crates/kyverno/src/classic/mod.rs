@@ -67,6 +67,10 @@ impl Rules {
         self.list.iter().any(|rule| targets.iter().any(|target| target.rule_name(&rule.name) == name))
     }
 
+    pub fn has_cel(&self) -> bool {
+        self.list.iter().any(Rule::has_cel)
+    }
+
     pub fn checks(&self) -> Vec<Check> {
         let of_rule = |rule: &Rule| match &rule.action {
             Action::Validate(Validation { check: model::Check::Cel(policy), .. }) => policy.checks().collect(),
@@ -154,6 +158,10 @@ impl Rules {
 }
 
 impl Rule {
+    fn has_cel(&self) -> bool {
+        matches!(self.action, Action::Validate(Validation { check: model::Check::Cel(_), .. }))
+    }
+
     fn as_check(&self) -> Check {
         Check { owner: self.policy.to_string(), name: format!("rule {}", self.name) }
     }
@@ -162,14 +170,13 @@ impl Rule {
 impl<'r> Invocation<'r> {
     fn trace(self, outcome: &RuleOutcome) {
         let Some(trace) = self.admission.context.trace() else { return };
-        let is_cel = matches!(self.rule.action, Action::Validate(Validation { check: model::Check::Cel(_), .. }));
         let report = |result| trace.checked(self.rule.as_check(), result);
         match &outcome.status {
             Status::Skipped => {
                 trace.remark("skipped: a precondition or an anchor does not hold, or nothing is to change")
             }
             // Each expression has been traced.
-            _ if is_cel => {}
+            _ if self.rule.has_cel() => {}
             Status::Passed => report(RuleResult::Pass),
             Status::Failed(violation) => {
                 report(RuleResult::Fail);

@@ -109,9 +109,13 @@ impl<'a> Scope<'a> {
         body: impl FnOnce(&mut Self) -> Outcome<'a, T>,
     ) -> Outcome<'a, Option<T>> {
         let outer = self.bindings.len();
-        for (name, value) in [("element", element.value), ("elementIndex", Val::count(element.index))] {
+        let names = [("element", "element0"), ("elementIndex", "elementIndex0")];
+        for ((name, in_first_loop), value) in names.into_iter().zip([element.value, Val::count(element.index)]) {
             let state = State::Known { outcome: Ok(value), is_from_secret: element.is_from_secret };
-            let numbered = self.meter.keep_text(&format!("{name}{}", self.loops))?;
+            let numbered = match self.loops {
+                0 => in_first_loop,
+                number => self.meter.keep_text(&format!("{name}{number}"))?,
+            };
             self.bindings.extend([name, numbered].map(|name| Binding { name, state }));
         }
         self.declare(&setup.context);
@@ -183,6 +187,10 @@ impl<'a> Scope<'a> {
         self.bindings.iter().filter_map(describe).collect()
     }
 
+    fn position_of(&self, name: &str) -> Option<usize> {
+        self.bindings[..self.visible.unwrap_or(self.bindings.len())].iter().rposition(|binding| binding.name == name)
+    }
+
     fn bound(&mut self, position: usize) -> Outcome<'a> {
         let (outcome, is_from_secret) = match self.bindings[position].state {
             State::Known { outcome, is_from_secret } => (outcome, is_from_secret),
@@ -210,9 +218,19 @@ impl<'a> Scope<'a> {
         }
     }
 
+    fn reads_old_object(&self) -> bool {
+        self.is_in_braces && self.invocation.is_deletion()
+    }
+
+    /// `request.object`.
+    fn object(&self) -> Val<'a> {
+        let request = self.invocation.admission.request;
+        self.replaced_object.unwrap_or(if self.reads_old_object() { request.old_object } else { request.object }.into())
+    }
+
     fn request(&mut self) -> Outcome<'a> {
         let admission = self.invocation.admission;
-        let reads_old_object = self.is_in_braces && self.invocation.is_deletion();
+        let reads_old_object = self.reads_old_object();
         if let Some(known) = self.requests[usize::from(reads_old_object)] {
             return Ok(known);
         }
@@ -221,9 +239,8 @@ impl<'a> Scope<'a> {
             Val::Map(described) => values::members(described),
             _ => Vec::new(),
         };
-        let object = if reads_old_object { request.old_object } else { request.object };
         members.extend([
-            ("object", self.replaced_object.unwrap_or(object.into())),
+            ("object", self.object()),
             ("oldObject", request.old_object.into()),
             ("name", Val::Str(request.name)),
             ("namespace", Val::Str(request.namespace)),
@@ -254,8 +271,7 @@ impl<'a> Environment<'a> for Scope<'a> {
     }
 
     fn variable(&mut self, name: &str) -> Outcome<'a> {
-        let visible = &self.bindings[..self.visible.unwrap_or(self.bindings.len())];
-        let outcome = match visible.iter().rposition(|binding| binding.name == name) {
+        let outcome = match self.position_of(name) {
             Some(position) => self.bound(position),
             None => self.predefined(name),
         };
@@ -265,6 +281,21 @@ impl<'a> Environment<'a> for Scope<'a> {
             (Err(Error::Undecided), None) => Err(Error::NoSuchKey(self.meter.keep_text(name)?)),
             (_, None) => outcome,
             (_, Some(given)) => self.overlaid(outcome.unwrap_or(Val::Null), given),
+        }
+    }
+
+    /// Nearly every rule reads these members of `request`, and few read another.
+    fn shortcut(&self, variable: &str, member: &str) -> Option<Val<'a>> {
+        let admission = self.invocation.admission;
+        if variable != "request" || admission.givens.is_some() || self.position_of(variable).is_some() {
+            return None;
+        }
+        match member {
+            "object" => Some(self.object()),
+            "oldObject" => Some(admission.request.old_object.into()),
+            "operation" => Some(Val::Str(admission.request.operation.as_str())),
+            "namespace" => Some(Val::Str(admission.request.namespace)),
+            _ => None,
         }
     }
 

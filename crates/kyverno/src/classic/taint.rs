@@ -54,7 +54,7 @@ pub fn judge<B>(
     let request = invocation.admission.request;
     let objects = [request.object, request.old_object];
     let taint = Taint {
-        secrets: SecretTexts::of(&objects),
+        secrets: invocation.admission.secret_texts(),
         has_unknown_values: request.origin.may_hold_unknown_values()
             && objects.iter().any(|object| object.is_filled_in_later()),
         saw_secret: false,

@@ -1,10 +1,15 @@
 //! Patterns in which `*` stands for any text and `?` for one character.
 
 pub fn has_wildcard(pattern: &str) -> bool {
-    pattern.contains(['*', '?'])
+    pattern.bytes().any(|byte| matches!(byte, b'*' | b'?'))
 }
 
+#[inline]
 pub fn matches(pattern: &str, text: &str) -> bool {
+    pattern == "*" || pattern == text || (has_wildcard(pattern) && matches_wildcards(pattern, text))
+}
+
+fn matches_wildcards(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return after(pattern, text) == Some("") };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     // Taking each part at its first place leaves the most text for the others.

@@ -52,6 +52,11 @@ impl<'a> Evaluator<'_, 'a> {
                 Ok(usize::try_from(position).ok().and_then(|position| list.get(position)).unwrap_or(Val::Null))
             }
             Node::Child(sides) => {
+                if let (None, [Node::Field(variable), Node::Field(member)]) = (self.subject, &**sides)
+                    && let Some(value) = self.environment.shortcut(variable, member)
+                {
+                    return Ok(value);
+                }
                 let parent = evaluate(&sides[0], self.subject, self.environment)?;
                 evaluate(&sides[1], Some(parent), self.environment)
             }

@@ -24,6 +24,11 @@ pub trait Environment<'a> {
     /// A name at the start of a path, such as `request`.
     fn variable(&mut self, name: &str) -> Outcome<'a>;
 
+    /// `variable.member`, if that can be had without building the whole variable.
+    fn shortcut(&self, _variable: &str, _member: &str) -> Option<Val<'a>> {
+        None
+    }
+
     /// The fields that lead from a workload to its Pod template, if a rule for Pods is run on one.
     fn path_to_template(&self) -> &'static [&'static str];
 

@@ -22,12 +22,14 @@ mod params;
 mod registration;
 mod secrets;
 mod selection;
+mod shared_variables;
 #[cfg(test)]
 mod tests;
 mod validate;
 
 use std::sync::Arc;
 
+use porteiro_core::secrets::SharedSecrets;
 use porteiro_core::value::Value;
 use porteiro_core::{
     Check, Context, Findings, LoadedPolicies, Lookup, MatchedResource, Operation, Phase, PolicyBinding, PolicyLanguage,
@@ -131,7 +133,12 @@ impl PolicySet for NativePolicies {
     }
 
     fn validate(&self, request: &Request<'_>, context: &dyn Context, findings: &mut Findings) {
-        validate::run(&self.validating, Evaluation::new(request, &self.catalog, context), findings);
+        if self.validating.is_empty() {
+            return;
+        }
+        let secrets = SharedSecrets::new([request.object, request.old_object]);
+        let evaluation = Evaluation { secrets: Some(&secrets), ..Evaluation::new(request, &self.catalog, context) };
+        validate::run(&self.validating, evaluation, findings);
     }
 
     fn mutate<'v>(

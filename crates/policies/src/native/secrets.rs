@@ -12,8 +12,9 @@ use super::selection::Evaluation;
 impl Inputs<'_> {
     /// Whether a secret of the request, the params or a look-up may be in what `program` gives, in whatever form.
     pub fn may_reveal_secret(&self, program: &Program) -> bool {
-        let Evaluation { request, looked_up_secrets, .. } = self.invocation.evaluation;
-        let secrets = SecretTexts::of(&[self.object, request.old_object, self.invocation.params]);
+        let Evaluation { request, secrets: shared, looked_up_secrets, .. } = self.invocation.evaluation;
+        let objects = [self.object, request.old_object, self.invocation.params];
+        let secrets = shared.map_or_else(|| SecretTexts::of(&objects), |shared| shared.texts_of(&objects));
         if secrets.is_empty() && looked_up_secrets.is_none() {
             return false;
         }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use porteiro_cel::Host;
-use porteiro_core::secrets::SecretTexts;
+use porteiro_core::secrets::{SecretTexts, SharedSecrets};
 use porteiro_core::value::{NULL, Value};
 use porteiro_core::{Context, Findings, Origin, Request, Trace, TypeName};
 use porteiro_kubernetes::catalog::Catalog;
@@ -21,6 +21,7 @@ pub struct Evaluation<'r> {
     pub request: &'r Request<'r>,
     pub catalog: &'r Catalog,
     pub context: &'r dyn Context,
+    pub secrets: Option<&'r SharedSecrets<'r>>,
     /// Answers for the names and functions that another language has added.
     pub extension: Option<&'r dyn Host>,
     /// Filled by the extension as it looks objects up.
@@ -40,6 +41,7 @@ impl<'r> Evaluation<'r> {
             request,
             catalog,
             context,
+            secrets: None,
             extension: None,
             looked_up_secrets: None,
             as_sent: None,

@@ -39,7 +39,7 @@ impl<'a> Secrets<'a> {
 }
 
 impl<'a> Machine<'a> {
-    /// That is slow, so run without it first.
+    /// The search for them counts as work.
     pub fn watch_secrets(&mut self, given: &'a RefCell<SecretTexts>) {
         self.secrets = Some(Secrets { given, derived: HashMap::new(), has_derived_number: false });
     }
@@ -73,22 +73,22 @@ impl<'a> Machine<'a> {
     }
 
     /// If a secret went into a built-in function, notes the texts that came out.
-    #[cold]
+    #[inline(never)]
     pub(super) fn follow_secrets(&mut self, builtin: &Builtin, arguments: &[Val<'a>], result: Val<'a>) -> Outcome<()> {
         let Some(secrets) = &mut self.secrets else { return Ok(()) };
         if builtin.flow == Flow::Moves || matches!(result, Val::Bool(_)) {
             return Ok(());
         }
-        let mut given = hashbrown::HashSet::new();
         let mut has_secret = false;
         for argument in arguments {
-            each_scalar(&mut self.meter, *argument, 0, &mut |scalar| {
-                has_secret |= secrets.shown(scalar).is_some();
-                given.extend(scalar.as_str().map(id_of));
-            })?;
+            each_scalar(&mut self.meter, *argument, 0, &mut |scalar| has_secret |= secrets.shown(scalar).is_some())?;
         }
         if !has_secret {
             return Ok(());
+        }
+        let mut given = hashbrown::HashSet::new();
+        for argument in arguments {
+            each_scalar(&mut self.meter, *argument, 0, &mut |scalar| given.extend(scalar.as_str().map(id_of)))?;
         }
         let mut shown = MASK;
         if builtin.flow == Flow::Quotes {

@@ -104,6 +104,10 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     fn map(&mut self, map: Dict<'a>, pattern: Dict<'a>, has_wild_keys: bool) -> Outcome<'a, Match> {
+        // Most maps of a pattern have one key, and then there is no order to work out.
+        if let (1, Some((Val::Str(key), pattern))) = (pattern.len(), pattern.entry(0)) {
+            return self.member(map, key, pattern, has_wild_keys);
+        }
         let (guards, others): (Vec<_>, Vec<_>) =
             values::members(pattern).into_iter().partition(|(key, _)| GUARDS.contains(&Anchor::of(key).0));
         // A condition beside them skips the other keys. One inside another anchor does so only if no anchor holds.
