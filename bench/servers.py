@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+import signal
 import socket
 import ssl
 import statistics
@@ -136,5 +137,6 @@ def serving(command: list[str], url: str, folder: Path, metrics_address: str = "
                 time.sleep(0.002)
         yield server
     finally:
-        process.kill()
+        # A build that records a profile writes it only if it ends by itself.
+        process.send_signal(signal.SIGINT)
         process.wait()

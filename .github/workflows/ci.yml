@@ -54,7 +54,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - run: rustup toolchain install
+      - run: rustup toolchain install && rustup component add llvm-tools
       - run: tools/release/build "$TARGET"
       - if: runner.os == 'Linux'
         run: sudo tools/check-image "target/$TARGET/release/porteiro"
