@@ -47,7 +47,7 @@ def write_environments(rendered: Path, folder: Path) -> Path:
     return folder
 
 
-def measure_folder(setup: Setup, folder: Path, name: str) -> tuple[list[list[str]], Goal]:
+def measure_folder(setup: Setup, folder: Path, name: str) -> tuple[list[list[str]], list[Goal]]:
     check = [str(setup.binary), "check", "--no-config", str(folder)]
     commands = [check, [*check, TEN_POLICIES], [BASELINE, str(folder)]]
     counts = {re.findall(r"(\d+) object", run(command).output)[-1] for command in commands}
@@ -61,7 +61,8 @@ def measure_folder(setup: Setup, folder: Path, name: str) -> tuple[list[list[str
         [f"{name}: {int(counts.pop()):,} objects, {megabytes:.1f} MB, elapsed (ms)", *map(spread, elapsed)],
         ["The same, CPU (ms)", *map(spread, cpu)],
     ]
-    return rows, Goal(f"`check` to baseline, {name.lower()}", 0.5, ratio(elapsed[0], elapsed[-1]))
+    labels = [f"{name}: `check` to baseline", f"{name}: the same with the ten policies"]
+    return rows, [Goal(label, 0.5, ratio(elapsed[at], elapsed[-1])) for at, label in enumerate(labels)]
 
 
 def measure(setup: Setup, rendered: Path) -> list[Goal]:
@@ -71,4 +72,4 @@ def measure(setup: Setup, rendered: Path) -> list[Goal]:
     print_table(
         ["Rendered charts", "check", "With the ten policies", "baseline"], (row for rows, _ in measured for row in rows)
     )
-    return [goal for _, goal in measured]
+    return [goal for _, goals in measured for goal in goals]

@@ -25,8 +25,8 @@ def measure(setup: Setup, library: Path, rendered: Path | None) -> None:
         comparisons = []
         for _ in range(setup.runs):
             comparisons.append(kyverno.compare(str(setup.binary), policies, objects))
-            if comparisons[-1].differing:
-                sys.exit(f"{name}: porteiro and Kyverno differ")
+            if comparisons[-1].differing or not comparisons[-1].agreed:
+                sys.exit(f"{name}: porteiro and Kyverno must find the same failures, and at least one")
         ours, theirs = (
             [each.our_seconds * 1000 for each in comparisons],
             [each.their_seconds * 1000 for each in comparisons],

@@ -9,14 +9,14 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections import Counter, defaultdict
-from contextlib import AbstractContextManager
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import servers
 from gatekeeper import Test, read_tests
-from measure import BENCH, Goal, Samples, Setup, print_table, ratio, spread
-from servers import REQUESTS, Server
+from measure import BENCH, Goal, Setup, print_table, ratio, spread
+from servers import REQUESTS, Starter
 from workload import Json
 
 SERVERS = ["porteiro", "OPA"]
@@ -86,16 +86,17 @@ def write_policies(tests: list[Test], folder: Path) -> None:
     (folder / "library" / "main.rego").write_text(main)
 
 
-def serving(name: str, setup: Setup) -> AbstractContextManager[Server]:
-    if name == "OPA":
-        return servers.opa(setup.folder, "--v0-compatible", "library")
-    return servers.porteiro(setup.binary, setup.folder, "--prefer-rego", "--policies=library.yaml")
+def starters(setup: Setup) -> dict[str, Starter]:
+    return {
+        "porteiro": partial(servers.porteiro, setup.binary, setup.folder, "--prefer-rego", "--policies=library.yaml"),
+        "OPA": partial(servers.opa, setup.folder, "--v0-compatible", "library"),
+    }
 
 
 def require_same_verdicts(setup: Setup) -> list[int]:
     """Each constraint must have as many violations in both. Gives their sum for each request."""
     totals = []
-    with serving("porteiro", setup) as ours, serving("OPA", setup) as theirs:
+    with starters(setup)["porteiro"]() as ours, starters(setup)["OPA"]() as theirs:
         for request in REQUESTS:
             found = ours.findings(BENCH / request)
             own = Counter({rule: count for (rule, severity), count in found.items() if severity == "deny"})
@@ -103,6 +104,8 @@ def require_same_verdicts(setup: Setup) -> list[int]:
             if own != other:
                 sys.exit(f"{request}: only porteiro finds {own - other}, and only OPA {other - own}")
             totals.append(own.total())
+    if not any(totals):
+        sys.exit("no constraint finds a violation, so nothing shows that they run")
     return totals
 
 
@@ -112,15 +115,7 @@ def measure(setup: Setup, library: Path) -> list[Goal]:
         sys.exit(f"{library} has no suite under library/; name a clone of open-policy-agent/gatekeeper-library")
     write_policies(tests, setup.folder)
     violations = require_same_verdicts(setup)
-
-    samples: Samples = defaultdict(list)
-    for _ in range(setup.runs):
-        for name in SERVERS:
-            with serving(name, setup) as server:
-                server.load(BENCH / "pod.json")  # to warm up
-                for request in REQUESTS:
-                    samples[name, request].append(server.load(BENCH / request)[0])
-                samples[name, "peak"].append(server.mebibytes("VmHWM"))
+    samples = servers.sample_cpu_and_memory(starters(setup), setup.runs)
 
     labels = {
         request: f"CPU a request, `{request}`, {count} violations (µs)"

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import kyverno
 import servers
 import workload
-from measure import BENCH, Goal, Samples, Setup, print_table, ratio, spread
-from servers import REQUESTS, TEN_POLICIES
+from measure import BENCH, Goal, Setup, print_table, ratio, spread
+from servers import REQUESTS, TEN_POLICIES, Starter
 
 COUNT = 100
 NATIVE = "Ten native policies"
@@ -46,7 +46,7 @@ def cel_policies(setup: Setup, library: Path) -> list[str]:
 
 
 def require_same_verdicts(setup: Setup, files: list[str]) -> list[int]:
-    """The webhook must fail the policies that `kyverno apply` does. Gives their number for each request."""
+    """The webhook must fail the policies that `kyverno apply` does. Gives how many have a finding in each request."""
     counts = []
     with servers.porteiro(setup.binary, setup.folder, *kyverno.policy_flags(files)) as server:
         for request in REQUESTS:
@@ -57,11 +57,11 @@ def require_same_verdicts(setup: Setup, files: list[str]) -> list[int]:
             ours = {rule.removeprefix("kyverno/") for rule, _ in server.findings(setup.folder / "creation.json")}
             failures, errors, _ = kyverno.ask_kyverno(files, write_object(setup, request))
             theirs = {policy for policy, _, _ in failures}
-            if ours - {policy for policy, _, _ in errors - failures} != theirs:
+            if not theirs or ours - {policy for policy, _, _ in errors - failures} != theirs:
                 sys.exit(
                     f"{request}: only porteiro fails {sorted(ours - theirs)}, only Kyverno {sorted(theirs - ours)}"
                 )
-            counts.append(len(ours))
+            counts.append(len({rule for rule, _ in server.findings(BENCH / request)}))
     return counts
 
 
@@ -72,18 +72,16 @@ def measure(setup: Setup, library: Path) -> list[Goal]:
     }
     failures = {name: require_same_verdicts(setup, files) for name, files in sets.items()}
     flags = {NATIVE: [TEN_POLICIES]} | {name: kyverno.policy_flags(files) for name, files in sets.items()}
-    samples: Samples = defaultdict(list)
-    for _ in range(setup.runs):
-        for name in flags:
-            with servers.porteiro(setup.binary, setup.folder, *flags[name]) as server:
-                server.load(BENCH / "pod.json")  # to warm up
-                for request in REQUESTS:
-                    samples[name, request].append(server.load(BENCH / request)[0])
-                samples[name, "peak"].append(server.mebibytes("VmHWM"))
+    starters: dict[str, Starter] = {
+        name: partial(servers.porteiro, setup.binary, setup.folder, *flags[name]) for name in flags
+    }
+    samples = servers.sample_cpu_and_memory(starters, setup.runs)
 
     labels = {request: f"CPU a request, `{request}` (µs)" for request in REQUESTS} | {"peak": "Peak memory (MiB)"}
     rows = [[label, *(spread(samples[name, key]) for name in flags)] for key, label in labels.items()]
-    rows.append(["Policies that each request fails", "", *(", ".join(map(str, failures[name])) for name in sets)])
+    rows.append(
+        ["Policies with a finding, in each request", "", *(", ".join(map(str, failures[name])) for name in sets)]
+    )
     print_table(["", *flags], rows)
     return [
         Goal(f"{name}: CPU, `{request}`, to the ten's", 5, ratio(samples[name, request], samples[NATIVE, request]))

@@ -13,14 +13,14 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import BENCH, RELEASE
+from measure import BENCH, RELEASE, Samples
 
 REQUESTS = ["pod.json", "pod-denied.json", "deployment-update.json"]
 TEN_POLICIES = f"--policies={BENCH / 'policies.yaml'}"
@@ -89,6 +89,9 @@ class Server:
         return statistics.quantiles([float(line.split()[2]) for line in log.read_text().splitlines()], n=100)
 
 
+Starter = Callable[[], AbstractContextManager[Server]]
+
+
 def write_certificate(folder: Path) -> None:
     certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
@@ -97,6 +100,20 @@ def write_certificate(folder: Path) -> None:
         check=True,
         capture_output=True,
     )
+
+
+def sample_cpu_and_memory(starters: dict[str, Starter], runs: int) -> Samples:
+    """For each server, its CPU time for each of the requests, and its `peak` memory."""
+    samples: Samples = defaultdict(list)
+    # Each run goes round all the servers, so that a slow minute of the machine hits them alike.
+    for _ in range(runs):
+        for name, start in starters.items():
+            with start() as server:
+                server.load(BENCH / "pod.json")  # to warm up
+                for request in REQUESTS:
+                    samples[name, request].append(server.load(BENCH / request)[0])
+                samples[name, "peak"].append(server.mebibytes("VmHWM"))
+    return samples
 
 
 def porteiro(binary: Path, folder: Path, *flags: str) -> AbstractContextManager[Server]:
@@ -139,4 +156,7 @@ def serving(command: list[str], url: str, folder: Path, metrics_address: str = "
     finally:
         # A build that records a profile writes it only if it ends by itself.
         process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(SECONDS)
+        process.kill()
         process.wait()

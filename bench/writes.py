@@ -123,7 +123,8 @@ def require_same_verdicts(writer: Writer) -> None:
             {name: denials(request, name) for name in NAMESPACES.values()}
             for request in ("pod.json", "pod-denied.json")
         )
-        if not any(allowed.values()) and not denied["plain"] and set() < denied["native"] < denied["webhook"]:
+        counts = [len(denied[name]) for name in ("plain", "native", "webhook")]
+        if not any(allowed.values()) and counts == [0, 1, 3] and denied["native"] < denied["webhook"]:
             return
         if time.monotonic() > deadline:
             sys.exit(f"the verdicts differ: pod.json gets {allowed}, and pod-denied.json {denied}")

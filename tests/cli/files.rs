@@ -103,6 +103,16 @@ fn a_base_may_leave_its_selector_to_the_kustomizations_labels() {
 }
 
 #[test]
+fn a_crd_hides_nothing_else_in_its_file_from_the_workload_rules() {
+    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a}\n";
+    let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {port: '80'}\n";
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: a, image: 'a:1', \
+               env: [{name: HOST, valueFrom: {configMapKeyRef: {name: settings, key: host}}}]}]}}";
+    let places = run("check -o json .", &[("a.yaml", &format!("{crd}---\n{settings}")), ("b.yaml", pod)]).places();
+    assert!(places.iter().any(|place| place.ends_with("b.yaml:1 workload/missing-key")), "{places:?}");
+}
+
+#[test]
 fn a_crd_among_the_files_defines_its_kind_wherever_it_is() {
     let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: mice.example.com}, spec: {group: example.com, scope: Namespaced, \
                names: {kind: Mouse, plural: mice}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer}}}}}]}}";

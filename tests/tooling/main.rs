@@ -15,3 +15,4 @@ mod random;
 mod rego;
 mod release;
 mod render;
+mod training;

@@ -126,6 +126,31 @@ fn only_linux_is_linked_statically() {
 }
 
 #[test]
+#[ignore = "needs bash, curl and openssl"]
+fn a_linux_release_is_built_again_with_the_training_runs_profile() {
+    let sandbox = Sandbox::new();
+    write_program(&sandbox, "bin/cargo", r#"echo "cargo $RUSTFLAGS""#);
+    write_program(&sandbox, "bin/rustc", "echo LLVM version: 22.1.2");
+    write_program(&sandbox, "bin/python3", r#"echo "python3 $1 ${LLVM_PROFILE_FILE##*/}""#);
+    write_program(&sandbox, "bin/llvm-profdata", "echo LLVM version 14.0.6");
+    let output = format!("CARGO_TARGET_DIR={}", sandbox.path("bin").display());
+    let refused = script(&sandbox, &[&output], "build", &[LINUX]).exits(2);
+    assert_has(&refused.stderr, "rustup component add llvm-tools");
+    assert!(!refused.stderr.contains("cargo"), "{}", refused.stderr);
+
+    write_program(&sandbox, "bin/llvm-profdata", r#"echo "llvm-profdata $1, LLVM version 22.1.0" >&2"#);
+    let built = script(&sandbox, &[&output], "build", &[LINUX]).exits(0);
+    let steps = [
+        "+crt-static -Cprofile-generate",
+        "bench/train.py %p.profraw",
+        "llvm-profdata merge",
+        "+crt-static -Cprofile-use",
+    ];
+    assert_eq!(built.stderr.lines().count(), steps.len(), "{}", built.stderr);
+    built.stderr.lines().zip(steps).for_each(|(line, step)| assert_has(line, step));
+}
+
+#[test]
 #[ignore = "needs bash and tar"]
 fn a_stale_binary_is_not_packed() {
     let sandbox = Sandbox::new();

@@ -38,12 +38,8 @@ pub fn run(
     secrets: &SharedSecrets<'_>,
 ) -> Option<Vec<Finding>> {
     let params = Params(&constraint.document);
-    let findings = policy.validate(Evaluation {
-        secrets: Some(secrets),
-        extension: Some(&params),
-        is_embedded: true,
-        ..review.evaluation()
-    });
+    let findings =
+        policy.validate(Evaluation { secrets, extension: Some(&params), is_embedded: true, ..review.evaluation() });
     let has_applied = !findings.policies.is_empty();
     has_applied.then(|| findings.into_list())
 }

@@ -17,8 +17,8 @@ pub struct Constraint {
     pub template: Arc<Template>,
     /// The whole document, with its parameters' defaults.
     pub document: Value<'static>,
-    /// Those in `document`.
-    pub secrets: SecretTexts,
+    /// Those in `document`, by their addresses. So that must not be changed or replaced by a copy.
+    pub secrets: Arc<SecretTexts>,
     pub criteria: Criteria,
     pub actions: Actions,
 }

@@ -111,6 +111,12 @@ impl Source {
         Source { name: shown.to_string_lossy().into_owned(), is_named: false, ..Source::named(path) }
     }
 
+    /// The same for a file whose canonical path and size are known, which spares four system calls.
+    pub(crate) fn plain_file_in_folder(shown: &Path, path: &Path, real_path: &Path, size: u64) -> Source {
+        let (name, path, real_path) = (shown.to_string_lossy().into_owned(), path.to_owned(), real_path.to_owned());
+        Source { name, path, real_path, is_named: false, size, content: Content::File }
+    }
+
     /// What two sources share if they are the same file or pipe. `None` for a text in memory.
     pub(crate) fn identity(&self) -> Option<&Path> {
         match self.content {

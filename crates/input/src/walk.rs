@@ -70,7 +70,9 @@ impl<'w> Walk<'w> {
         if self.discovery.excludes(&entry.shown, &entry.real) {
             return Ok(());
         }
-        let metadata = fs::metadata(&entry.real);
+        let own_metadata = fs::symlink_metadata(&entry.real);
+        let is_link = own_metadata.as_ref().is_ok_and(fs::Metadata::is_symlink);
+        let metadata = if is_link { fs::metadata(&entry.real) } else { own_metadata };
         let is_folder = metadata.as_ref().is_ok_and(fs::Metadata::is_dir);
         if entry.ignores.hides(&entry.real, is_folder) {
             return Ok(());
@@ -80,7 +82,8 @@ impl<'w> Walk<'w> {
             let is_skipped = self.discovery.skipped_folders.iter().any(|start| name.starts_with(start));
             return if is_skipped || is_tool_folder(&entry.real) { Ok(()) } else { self.list(entry) };
         }
-        if !metadata?.is_file() {
+        let metadata = metadata?;
+        if !metadata.is_file() {
             return Ok(());
         }
         if self.discovery.is_for_judging {
@@ -89,7 +92,11 @@ impl<'w> Walk<'w> {
         let is_kustomization = self.discovery.is_for_judging && kustomize::is_kustomization(&entry.real);
         if (is_kustomization || self.has_extension(&entry.shown)) && !is_apple_double(&entry.real) {
             let path = if entry.is_behind_link { &entry.real } else { &entry.shown };
-            self.found.push(Source::found_in_folder(&entry.shown, path));
+            self.found.push(if is_link {
+                Source::found_in_folder(&entry.shown, path)
+            } else {
+                Source::plain_file_in_folder(&entry.shown, path, &entry.real, metadata.len())
+            });
         }
         Ok(())
     }

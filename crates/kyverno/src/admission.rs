@@ -22,7 +22,7 @@ pub struct Admission<'r> {
     /// What a test supplies in place of a cluster.
     pub givens: Option<&'r Givens>,
     pub notes: &'r Notes,
-    pub secrets: Option<&'r SharedSecrets<'r>>,
+    pub secrets: &'r SharedSecrets<'r>,
     /// Those of the request as it came, if it is about a workload that a policy with CEL covers.
     pub pod_views: Option<&'r PodViews<'r>>,
     /// Whether look-ups note the secrets that they read. That is costly, so it is done only to word a failure, or for a trace.
@@ -48,7 +48,7 @@ impl<'r> Admission<'r> {
             cluster,
             givens: None,
             notes,
-            secrets: None,
+            secrets: SharedSecrets::NONE,
             pod_views: None,
             notes_secrets: context.trace().is_some(),
         }
@@ -57,12 +57,6 @@ impl<'r> Admission<'r> {
     /// The object, or for a deletion the old one.
     pub fn subject(self) -> &'r Value<'r> {
         self.request.subject()
-    }
-
-    /// Those of the object and the old object.
-    pub fn secret_texts(self) -> SecretTexts {
-        let objects = [self.request.object, self.request.old_object];
-        self.secrets.map_or_else(|| SecretTexts::of(&objects), |shared| shared.texts_of(&objects))
     }
 
     /// The kind of the resource. That of the request is its subresource's, if it has one.

@@ -121,7 +121,7 @@ impl PolicySet for KyvernoPolicies {
         let views = pod_views.iter().flat_map(|views| [&views.object, &views.old_object]);
         let secrets = SharedSecrets::new([request.object, request.old_object].into_iter().chain(views));
         let admission = Admission {
-            secrets: Some(&secrets),
+            secrets: &secrets,
             pod_views: pod_views.as_ref(),
             ..Admission::new(request, context, &self.cluster, &notes)
         };

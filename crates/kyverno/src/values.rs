@@ -144,5 +144,5 @@ pub fn has_text<'a>(meter: &mut Meter<'a>, value: Val<'a>, is_wanted: impl Fn(&s
 
 /// Where in `object` a string, list or map was read from. They are borrowed, so their addresses tell.
 pub fn locate(object: &Value<'_>, wanted: Val<'_>) -> Option<FieldPath> {
-    Paths::find(object, wanted.address().into_iter()).into_first()
+    Paths::first(object, wanted.address()?)
 }

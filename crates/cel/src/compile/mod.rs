@@ -62,7 +62,6 @@ pub struct Program {
     kind: Kind,
     depth: usize,
     inputs: Vec<usize>,
-    variables: Vec<usize>,
     calls: Vec<Call>,
 }
 
@@ -86,7 +85,6 @@ impl Default for Program {
             kind: DYN,
             depth: 0,
             inputs: Vec::new(),
-            variables: Vec::new(),
             calls: Vec::new(),
         }
     }
@@ -109,12 +107,11 @@ impl Program {
             deepest: 0,
             bound: Vec::new(),
             inputs: Vec::new(),
-            variables: Vec::new(),
             calls: Vec::new(),
             suspected: None,
         };
         let (root, kind) = compiler.compile(&expression).map_err(|mistake| mistake.locate(source))?;
-        let Compiler { max_locals: locals, deepest: depth, inputs, variables, calls, suspected, .. } = compiler;
+        let Compiler { max_locals: locals, deepest: depth, inputs, calls, suspected, .. } = compiler;
         let is_extended = environment.libraries.is_extended();
         let typing = if is_extended { Typing::Unknown } else { check::check(source, &expression, environment) };
         match (suspected, typing) {
@@ -122,10 +119,7 @@ impl Program {
             (_, typing) => {
                 let (result_source, field_uses) = field_uses::find(&root, locals, environment.variables);
                 let source = source.to_owned();
-                Ok((
-                    Program { root, locals, typing, result_source, source, kind, depth, inputs, variables, calls },
-                    field_uses,
-                ))
+                Ok((Program { root, locals, typing, result_source, source, kind, depth, inputs, calls }, field_uses))
             }
         }
     }
@@ -163,16 +157,6 @@ impl Program {
         &self.calls
     }
 
-    /// Those that the expression itself names.
-    pub fn inputs(&self) -> &[usize] {
-        &self.inputs
-    }
-
-    /// The positions of those that the expression itself names.
-    pub fn variables(&self) -> &[usize] {
-        &self.variables
-    }
-
     /// Whether the expression itself names this input.
     pub fn names_input(&self, input: usize) -> bool {
         self.inputs.contains(&input)
@@ -198,7 +182,6 @@ struct Compiler<'e, 's> {
     /// so this bounds the nesting of values as well as that of evaluation.
     deepest: usize,
     inputs: Vec<usize>,
-    variables: Vec<usize>,
     calls: Vec<Call>,
     /// The first mistake that `kinds` found. It is reported unless the full type check accepts the expression.
     suspected: Option<Mistake>,

@@ -65,7 +65,6 @@ impl<'s> Compiler<'_, 's> {
             );
             return Err(Mistake::new(at, format!("undefined variable '{name}'; {advice}")));
         };
-        self.variables.push(position);
         let node = Node::Variable(position);
         let program = &variables[position].program;
         self.deepest = program.depth;

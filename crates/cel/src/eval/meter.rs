@@ -18,7 +18,7 @@ const BUDGET: u64 = 10_000_000;
 const WORK: usize = 128 << 20;
 
 /// After this much work, which takes well under a millisecond, the host is asked whether to go on.
-pub(super) const WORK_BETWEEN_CHECKS: usize = 32 << 10;
+const WORK_BETWEEN_CHECKS: usize = 32 << 10;
 
 /// The work of looking at one item of a list or map.
 const ITEM_WORK: usize = 4;

@@ -37,11 +37,6 @@ pub trait Host {
         Ok(Val::Null)
     }
 
-    /// The variable at this position, if the host has its value already. Its cost is then not counted.
-    fn variable<'a>(&'a self, _position: usize) -> Option<Val<'a>> {
-        None
-    }
-
     /// Asked now and then during a long evaluation, which fails with [`Error::Cancelled`] if this is true.
     fn is_cancelled(&self) -> bool {
         false
@@ -81,12 +76,6 @@ impl<'a> Machine<'a> {
             locals: &mut [],
             watch: None,
         }
-    }
-
-    /// Fails with [`Error::WorkLimit`] after a little work, which takes well under a millisecond.
-    #[must_use]
-    pub fn for_quick_expressions(self) -> Self {
-        Machine { meter: Meter::with_work(self.meter.arena, self.host, meter::WORK_BETWEEN_CHECKS), ..self }
     }
 
     /// For a library's functions, to count their cost and to keep what they build.
@@ -211,12 +200,6 @@ impl<'a> Machine<'a> {
         if let Some(outcome) = self.known_variables[position] {
             self.notice_variable(position);
             return outcome;
-        }
-        // A watch has to see how the value is made.
-        if self.watch.is_none()
-            && let Some(value) = self.host.variable(position)
-        {
-            return *self.known_variables[position].insert(Ok(value));
         }
         let Variable { name, program } = &self.variables[position];
         let outcome = self.run_variable(position, program).map_err(|error| match error {

@@ -50,3 +50,27 @@ fn only_a_quoted_value_is_taken_out_of_a_message() {
         r#"unknown field "Value" holds "***"; did you mean "value"?"#
     );
 }
+
+#[test]
+fn a_slip_at_any_letter_of_a_secret_maps_name_is_seen_through() {
+    let name = "stringData";
+    for at in 0..name.len() - 1 {
+        let (start, letter, next, end) = (&name[..at], &name[at..=at], &name[at + 1..at + 2], &name[at + 2..]);
+        for middle in [[next, letter], [next, ""], [letter, ""], ["x", next], [letter, "x"]] {
+            let object = format!(r#"{{"{start}{}{end}":{{"a":"a"}}}}"#, middle.concat());
+            assert!(holds_any(&parse_json(&object).unwrap()), "{object}");
+        }
+    }
+}
+
+#[test]
+fn shared_secrets_are_those_of_the_objects_that_are_asked_about() {
+    let [first, second, unshared] =
+        [r#"{"token":"a"}"#, r#"{"token":"b"}"#, r#"{"token":"c"}"#].map(|json| parse_json(json).unwrap());
+    let shared = SharedSecrets::new([&first, &second]);
+    let found =
+        |texts: SecretTexts| [&first, &second, &unshared].map(|object| texts.contains(object.get("token").text()));
+    assert_eq!(found(shared.texts_of(&[&first, &unshared])), [true, false, true]);
+    assert_eq!(found(shared.texts_of(&[&second, &first])), [true, true, false]);
+    assert!(shared.texts_of(&[&Value::Null]).is_empty());
+}

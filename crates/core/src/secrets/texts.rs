@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::ptr;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 
@@ -13,6 +14,8 @@ use crate::value::Value;
 #[derive(Default)]
 pub struct SecretTexts {
     addresses: HashSet<usize>,
+    /// Those of other objects. None is empty.
+    included: Vec<Arc<SecretTexts>>,
     /// A number has no address, so there is no telling where it goes.
     pub has_numbers: bool,
 }
@@ -33,17 +36,18 @@ impl SecretTexts {
         });
     }
 
-    pub fn extend(&mut self, other: &SecretTexts) {
-        self.addresses.extend(&other.addresses);
+    /// Copies nothing.
+    pub fn include(&mut self, other: &Arc<SecretTexts>) {
+        self.included.extend((!other.is_empty()).then(|| other.clone()));
         self.has_numbers |= other.has_numbers;
     }
 
     pub fn is_empty(&self) -> bool {
-        self.addresses.is_empty() && !self.has_numbers
+        self.addresses.is_empty() && self.included.is_empty() && !self.has_numbers
     }
 
     pub fn contains(&self, text: &str) -> bool {
-        self.addresses.contains(&text.as_ptr().addr())
+        self.addresses.contains(&text.as_ptr().addr()) || self.included.iter().any(|other| other.contains(text))
     }
 
     fn add(&mut self, value: &Value<'_>) {
@@ -64,10 +68,11 @@ impl SecretTexts {
 }
 
 /// The objects of one request, each searched for its secrets at most once, however many policies ask.
-#[derive(Default)]
-pub struct SharedSecrets<'v>(Vec<(&'v Value<'v>, OnceCell<SecretTexts>)>);
+pub struct SharedSecrets<'v>(Vec<(&'v Value<'v>, OnceCell<Arc<SecretTexts>>)>);
 
 impl<'v> SharedSecrets<'v> {
+    pub const NONE: &'static SharedSecrets<'static> = &SharedSecrets(Vec::new());
+
     pub fn new(objects: impl IntoIterator<Item = &'v Value<'v>>) -> Self {
         SharedSecrets(objects.into_iter().map(|object| (object, OnceCell::new())).collect())
     }
@@ -77,7 +82,7 @@ impl<'v> SharedSecrets<'v> {
         let mut texts = SecretTexts::default();
         for object in objects {
             match self.0.iter().find(|(shared, _)| ptr::addr_eq(*shared, *object)) {
-                Some((_, found)) => texts.extend(found.get_or_init(|| SecretTexts::of(&[object]))),
+                Some((_, found)) => texts.include(found.get_or_init(|| SecretTexts::of(&[object]).into())),
                 None => texts.add_object(object),
             }
         }

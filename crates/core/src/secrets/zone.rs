@@ -92,11 +92,7 @@ impl Zone {
     /// For a whole object, or a value whose place says nothing about it.
     pub fn of(value: &Value<'_>) -> Zone {
         match value {
-            Value::Str(text)
-                if is_secret_assignment(text) || is_command_with_credential(text) || is_serialized_object(text) =>
-            {
-                Zone::Secret
-            }
+            Value::Str(text) if is_secret_text(text) => Zone::Secret,
             Value::Map(_) if is_secret_object(value) => Zone::SecretObject,
             Value::Map(_) if is_secret_list(value) => Zone::SecretList,
             Value::Map(_) if value.get("kind").is_null() && is_variable_name(value.get("name").text()) => {
@@ -157,7 +153,7 @@ impl Zone {
             Zone::SecretMap | Zone::Credential | Zone::Variable | Zone::SecretObject | Zone::SecretMetadata
         );
         // The `=` at the end of base64 separates nothing.
-        if let Some(at) = name.trim_end_matches('=').find([':', '='])
+        if let Some(at) = name.trim_end_matches('=').bytes().position(|byte| matches!(byte, b':' | b'='))
             && (is_beside_secrets
                 || self != Zone::Public && (is_credential_name(&name[..at]) || is_secret_assignment(name)))
         {
@@ -242,6 +238,12 @@ fn is_of_list(name: &str) -> bool {
     matches!(name, "apiVersion" | "kind" | "metadata")
 }
 
+fn is_secret_text(text: &str) -> bool {
+    // Most texts are one word, which is none of the three.
+    text.bytes().any(|byte| matches!(byte, b'=' | b'"' | ..=b' '))
+        && (is_secret_assignment(text) || is_command_with_credential(text) || is_serialized_object(text))
+}
+
 /// A copy of an object in JSON, such as an annotation that a tool writes.
 fn is_serialized_object(text: &str) -> bool {
     text.contains("\"apiVersion\"")
@@ -269,7 +271,7 @@ fn is_credential_flag(text: &str) -> bool {
 }
 
 fn is_variable_name(name: &str) -> bool {
-    name.contains('_') && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+    name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_') && name.contains('_')
 }
 
 fn is_credential_name(name: &str) -> bool {
@@ -279,12 +281,14 @@ fn is_credential_name(name: &str) -> bool {
 
 /// In any letter case.
 fn ends_with(name: &str, ending: &str) -> bool {
-    name.len().checked_sub(ending.len()).is_some_and(|at| name.as_bytes()[at..].eq_ignore_ascii_case(ending.as_bytes()))
+    let mut letters = name.bytes().rev();
+    ending.bytes().rev().all(|wanted| letters.next().is_some_and(|letter| letter.eq_ignore_ascii_case(&wanted)))
 }
 
 /// Whether `word` is `known`, except perhaps for letter case and one slip of the keyboard.
 fn is_misspelling(word: &str, known: &str) -> bool {
-    // Every name in an object comes here. One slip leaves the first two letters or the last two as they are.
+    // Every name in an object comes here. In five letters or more, one slip leaves the first two or the last two.
+    debug_assert!(known.len() >= 5);
     let keeps_an_end = || {
         let starts_alike =
             word.as_bytes().get(..2).is_some_and(|start| start.eq_ignore_ascii_case(&known.as_bytes()[..2]));

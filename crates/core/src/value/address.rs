@@ -62,9 +62,9 @@ impl Paths {
         if let [only] = &self.0[self.position(address)?].1[..] { Some(only) } else { None }
     }
 
-    /// Of the first place that has the lowest address.
-    pub fn into_first(self) -> Option<FieldPath> {
-        self.0.into_iter().next()?.1.into_iter().next()
+    /// The first place in the object that has the address.
+    pub fn first(object: &Value<'_>, address: Address) -> Option<FieldPath> {
+        Paths::find(object, [address].into_iter()).0.pop()?.1.into_iter().next()
     }
 
     fn position(&self, address: Address) -> Option<usize> {

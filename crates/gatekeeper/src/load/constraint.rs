@@ -39,7 +39,7 @@ pub fn read(root: Field<'_>, template: &Arc<Template>, is_in_suite: bool, reader
     Constraint {
         id: rule_id(root),
         template: template.clone(),
-        secrets: SecretTexts::of(&[&document]),
+        secrets: SecretTexts::of(&[&document]).into(),
         document,
         criteria: criteria::read(spec.field("match"), reader),
         actions: actions(spec, reader),

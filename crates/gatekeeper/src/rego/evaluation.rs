@@ -1,6 +1,6 @@
 //! One evaluation of a template's Rego, and what is kept of it.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::BTreeSet;
 
 use porteiro_cel::{Arena, Host};
@@ -61,28 +61,30 @@ impl Rego {
         object: &Value<'_>,
         shared: &SharedSecrets<'_>,
     ) -> Result<Evaluated, String> {
-        let attempt = |follows_secrets: bool| {
-            let secrets = follows_secrets.then(|| {
-                let mut texts = shared.texts_of(&[object, review.request.old_object]);
-                texts.extend(&constraint.secrets);
-                RefCell::new(texts)
-            });
-            let may_find_any = |texts: &&RefCell<SecretTexts>| self.inventory.is_some() || !texts.borrow().is_empty();
-            self.attempt(constraint, review, object, secrets.as_ref().filter(may_find_any))
-        };
+        let secrets = LazyCell::new(|| {
+            let mut texts = shared.texts_of(&[object, review.request.old_object]);
+            texts.include(&constraint.secrets);
+            RefCell::new(texts)
+        });
+        let unmasked = || self.attempt(constraint, review, object, None);
+        let masked = || self.attempt(constraint, review, object, Some(&secrets));
+        let passes = |evaluated: &Evaluated| evaluated.violations.is_empty();
         let outcome = if review.context.trace().is_some() {
-            attempt(true)
+            masked()
         } else if review.language.is_in_suite {
             // A suite's assertions are about whole messages. What it prints comes from a traced run.
-            attempt(false)
+            unmasked()
+        } else if self.inventory.is_some() {
+            // To search all that it reads for secrets is slow, so that is done only when there is something to say.
+            unmasked().and_then(|evaluated| if passes(&evaluated) { Ok(evaluated) } else { masked() })
+        } else if secrets.borrow().is_empty() {
+            unmasked()
         } else {
-            // Following secrets costs less than a second run, except through an inventory. It also counts as work,
-            // which must not fail an object that passes.
-            match self.inventory.is_none().then(|| attempt(true)) {
-                None | Some(Err(Stop::TooMuchWork)) => attempt(false)
-                    .and_then(|unmasked| if unmasked.violations.is_empty() { Ok(unmasked) } else { attempt(true) }),
-                Some(outcome) => outcome,
-            }
+            // Following secrets counts as work, which must not fail an object that passes.
+            masked().or_else(|stop| match stop {
+                Stop::TooMuchWork => unmasked().and_then(|evaluated| Some(evaluated).filter(passes).ok_or(stop)),
+                _ => Err(stop),
+            })
         };
         outcome.or_else(|stop| self.outcome_of_stop(stop))
     }

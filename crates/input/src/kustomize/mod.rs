@@ -102,6 +102,9 @@ impl Kustomizations {
     /// Whether no kustomization names the file, though it is in the folder of one and looks like a patch.
     /// Kubebuilder writes patches that stay commented out, and Makefiles add others.
     pub fn may_be_unused_patch(&self, source: &Source, object: &Value<'_>) -> bool {
+        if self.all.is_empty() {
+            return false;
+        }
         let file = &source.real_path;
         let nearest = || file.ancestors().find_map(|folder| self.in_folder(folder));
         let Some(kustomization) = (!self.readers.contains_key(file)).then(nearest).flatten() else { return false };

@@ -1,7 +1,8 @@
-//! A quick reader for the YAML in which people, Helm and Go write manifests: block maps and lists, every style of
-//! scalar, and brackets that close on their own line. The full parser took over half of `check`'s time.
+//! A quick reader for the YAML in which people, Helm and Go write manifests: block maps and lists, the usual
+//! scalars, and brackets that close on the line where they open. The full parser took over half of `check`'s time.
 //!
-//! It gives up on anything else, such as anchors, tags, tabs and errors, and the full parser then reads the document.
+//! It gives up on anything else, such as anchors, tags, tabs, rare escapes and errors. The full parser then reads
+//! the document.
 
 mod flow;
 mod multiline;

@@ -204,7 +204,7 @@ impl<'r> Invocation<'r> {
     where
         'r: 'o,
     {
-        Invocation { admission: Admission { request, ..self.admission }, ..self }
+        Invocation { admission: Admission { request, pod_views: None, ..self.admission }, ..self }
     }
 
     fn is_deletion(self) -> bool {

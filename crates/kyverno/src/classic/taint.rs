@@ -54,7 +54,7 @@ pub fn judge<B>(
     let request = invocation.admission.request;
     let objects = [request.object, request.old_object];
     let taint = Taint {
-        secrets: invocation.admission.secret_texts(),
+        secrets: invocation.admission.secrets.texts_of(&objects),
         has_unknown_values: request.origin.may_hold_unknown_values()
             && objects.iter().any(|object| object.is_filled_in_later()),
         saw_secret: false,

@@ -7,14 +7,11 @@ use porteiro_core::{Check, PolicyBinding, RuleId, TypeName};
 
 use super::matching::{ANY, ResourceRule, twin_group};
 use super::model::{Common, ParamKind, Policy, Validating};
-use super::shared_variables::assign_slots;
 
 pub struct Policies<Body> {
     list: Vec<Policy<Body>>,
     /// From a group, then a resource, to positions in `list`. Either key may be [`ANY`].
     positions: HashMap<String, HashMap<String, Vec<usize>>>,
-    /// How many variables several of the policies define alike.
-    pub shared_variables: usize,
 }
 
 impl<Body> Default for Policies<Body> {
@@ -24,8 +21,7 @@ impl<Body> Default for Policies<Body> {
 }
 
 impl<Body> Policies<Body> {
-    pub fn new(mut list: Vec<Policy<Body>>) -> Self {
-        let shared_variables = assign_slots(&mut list.iter_mut().map(|policy| &mut policy.common).collect::<Vec<_>>());
+    pub fn new(list: Vec<Policy<Body>>) -> Self {
         let mut positions = HashMap::<String, HashMap<String, Vec<usize>>>::new();
         for (position, policy) in list.iter().enumerate().filter(|(_, policy)| !policy.common.bindings.is_empty()) {
             for rule in &policy.common.constraints.rules {
@@ -37,7 +33,7 @@ impl<Body> Policies<Body> {
                 }
             }
         }
-        Policies { list, positions, shared_variables }
+        Policies { list, positions }
     }
 
     pub fn is_empty(&self) -> bool {

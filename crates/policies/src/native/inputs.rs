@@ -52,21 +52,13 @@ pub struct Inputs<'r> {
     pub object: &'r Value<'r>,
     /// The object as it was, if `object` has a cluster's [`super::additions`].
     pub without_additions: Option<&'r Value<'r>>,
-    /// Has the variables that other policies define too, as they are for `object`.
-    pub shared_variables: Option<&'r dyn Host>,
     /// Whether an expression read a Namespace that is not known.
     pub assumed_namespace: Cell<bool>,
 }
 
 impl<'r> Inputs<'r> {
     pub fn new(invocation: Invocation<'r>, object: &'r Value<'r>) -> Self {
-        Inputs {
-            invocation,
-            object,
-            without_additions: None,
-            shared_variables: None,
-            assumed_namespace: Cell::new(false),
-        }
+        Inputs { invocation, object, without_additions: None, assumed_namespace: Cell::new(false) }
     }
 
     /// An object of the request, in the version that the policy names.
@@ -112,10 +104,6 @@ impl Host for Inputs<'_> {
             EXTENSION if let Some(extension) = self.invocation.evaluation.extension => extension.input(input, arena)?,
             _ => Val::Null,
         })
-    }
-
-    fn variable<'a>(&'a self, position: usize) -> Option<Val<'a>> {
-        self.shared_variables?.variable(position)
     }
 
     fn call<'a>(&'a self, function: &str, arguments: &[Val<'a>], meter: &mut Meter<'a>) -> Outcome<'a> {

@@ -22,7 +22,6 @@ mod params;
 mod registration;
 mod secrets;
 mod selection;
-mod shared_variables;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -137,7 +136,7 @@ impl PolicySet for NativePolicies {
             return;
         }
         let secrets = SharedSecrets::new([request.object, request.old_object]);
-        let evaluation = Evaluation { secrets: Some(&secrets), ..Evaluation::new(request, &self.catalog, context) };
+        let evaluation = Evaluation { secrets: &secrets, ..Evaluation::new(request, &self.catalog, context) };
         validate::run(&self.validating, evaluation, findings);
     }
 

@@ -19,8 +19,6 @@ pub struct Common {
     pub param_kind: Option<ParamKind>,
     pub conditions: Vec<Program>,
     pub variables: Vec<Variable>,
-    /// For each variable that other policies define too, where a request keeps its value.
-    pub shared_slots: Vec<Option<usize>>,
     /// How many of the first variables its language has defined. A trace leaves them out.
     pub predefined_variables: usize,
     /// `failurePolicy: Ignore`.
@@ -38,7 +36,6 @@ impl Common {
             param_kind: None,
             conditions: Vec::new(),
             variables: Vec::new(),
-            shared_slots: Vec::new(),
             predefined_variables: 0,
             ignores_failures: false,
             bindings: Vec::new(),

@@ -2,7 +2,7 @@
 
 use porteiro_cel::{Arena, Program};
 use porteiro_core::Request;
-use porteiro_core::secrets::{SecretTexts, masked};
+use porteiro_core::secrets::masked;
 use porteiro_core::value::Value;
 
 use super::inputs::Inputs;
@@ -13,8 +13,7 @@ impl Inputs<'_> {
     /// Whether a secret of the request, the params or a look-up may be in what `program` gives, in whatever form.
     pub fn may_reveal_secret(&self, program: &Program) -> bool {
         let Evaluation { request, secrets: shared, looked_up_secrets, .. } = self.invocation.evaluation;
-        let objects = [self.object, request.old_object, self.invocation.params];
-        let secrets = shared.map_or_else(|| SecretTexts::of(&objects), |shared| shared.texts_of(&objects));
+        let secrets = shared.texts_of(&[self.object, request.old_object, self.invocation.params]);
         if secrets.is_empty() && looked_up_secrets.is_none() {
             return false;
         }

@@ -21,7 +21,7 @@ pub struct Evaluation<'r> {
     pub request: &'r Request<'r>,
     pub catalog: &'r Catalog,
     pub context: &'r dyn Context,
-    pub secrets: Option<&'r SharedSecrets<'r>>,
+    pub secrets: &'r SharedSecrets<'r>,
     /// Answers for the names and functions that another language has added.
     pub extension: Option<&'r dyn Host>,
     /// Filled by the extension as it looks objects up.
@@ -41,7 +41,7 @@ impl<'r> Evaluation<'r> {
             request,
             catalog,
             context,
-            secrets: None,
+            secrets: SharedSecrets::NONE,
             extension: None,
             looked_up_secrets: None,
             as_sent: None,

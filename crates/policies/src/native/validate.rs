@@ -3,40 +3,30 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use porteiro_cel::{Arena, Error, Host, Machine, Program, Val};
+use porteiro_cel::{Arena, Error, Machine, Program, Val};
 use porteiro_core::secrets::MASK;
 use porteiro_core::value::FieldPath;
-use porteiro_core::{Findings, Request, RuleResult, Severity};
+use porteiro_core::{Findings, RuleResult, Severity};
 
 use super::additions;
 use super::index::Policies;
 use super::inputs::Inputs;
 use super::model::{Validating, Validation};
 use super::selection::Evaluation;
-use super::shared_variables::SharedVariables;
 
 /// The API server cuts an audit annotation to this many bytes.
 const MAX_ANNOTATION: usize = 10 << 10;
 
 pub fn run(policies: &Policies<Validating>, evaluation: Evaluation<'_>, findings: &mut Findings) {
-    let (mut arena, shared_arena) = (Arena::new(), Arena::new());
+    let mut arena = Arena::new();
     let mut annotations = Vec::new();
-    let Request { object: written, old_object, .. } = *evaluation.request;
+    let written = evaluation.request.object;
     let completed = OnceCell::new();
-    let mut shared = None;
     evaluation.each_invocation(policies, findings, |invocation, policy, findings| {
         arena.reset();
-        let completed = completed.get_or_init(|| additions::before_validation(evaluation, written)).as_ref();
-        let object = completed.unwrap_or(written);
-        // A policy for another version reads another `apiVersion`.
-        let shared_variables = (policies.shared_variables > 0 && invocation.other_version.is_none()).then(|| {
-            let new = || SharedVariables::new(policies.shared_variables, object, old_object, &shared_arena);
-            shared.get_or_insert_with(new).of_policy(invocation.policy)
-        });
-        let inputs = Inputs {
-            without_additions: completed.map(|_| written),
-            shared_variables: shared_variables.as_ref().map(|host| host as &dyn Host),
-            ..Inputs::new(invocation, object)
+        let inputs = match completed.get_or_init(|| additions::before_validation(evaluation, written)) {
+            Some(completed) => Inputs { without_additions: Some(written), ..Inputs::new(invocation, completed) },
+            None => Inputs::new(invocation, written),
         };
         let mut machine = inputs.machine(&arena);
         if !inputs.meets_conditions(&mut machine, findings) {

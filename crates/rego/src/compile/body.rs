@@ -38,6 +38,17 @@ impl From<Mistake> for Obstacle {
     }
 }
 
+/// What steps that run apart from the others may bind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nesting {
+    /// The variables of the body around them, as under `with`.
+    SameScope,
+    /// Only their own.
+    NewScope,
+    /// None. A comprehension among them is a scope, which binds its own.
+    Negation,
+}
+
 pub type Planned<T> = Result<T, Obstacle>;
 
 pub struct Planner<'p> {
@@ -49,7 +60,7 @@ pub struct Planner<'p> {
     /// Of the innermost body.
     pub steps: Vec<Step>,
     pub scope: usize,
-    /// Directly under a `not` that is no scope of its own, where nothing can be bound.
+    /// See [`Nesting::Negation`].
     pub is_negated: bool,
     /// How many loops and expressions enclose this point, which is how deep the evaluation is here.
     pub depth: usize,
@@ -138,20 +149,20 @@ impl<'p> Planner<'p> {
         })
     }
 
-    /// Plans steps that run apart from the others. With `is_scope`, they cannot bind the variables outside them.
+    /// Plans steps that run apart from the others.
     fn nested_steps<T>(
         &mut self,
-        is_scope: bool,
+        nesting: Nesting,
         plan: impl FnOnce(&mut Self) -> Planned<T>,
     ) -> Planned<(T, Vec<Step>)> {
         let (outer, scope, depth) = (std::mem::take(&mut self.steps), self.scope, self.depth);
         let is_negated = self.is_negated;
-        self.scope += usize::from(is_scope);
-        self.is_negated &= !is_scope;
+        self.scope += usize::from(nesting == Nesting::NewScope);
+        self.is_negated = nesting == Nesting::Negation;
         self.descend();
         let result = plan(self);
         (self.scope, self.is_negated) = (scope, is_negated);
-        if is_scope {
+        if nesting != Nesting::SameScope {
             self.depth = depth;
         }
         let steps = std::mem::replace(&mut self.steps, outer);
@@ -160,7 +171,7 @@ impl<'p> Planner<'p> {
 
     /// The body of a comprehension, and what it yields.
     pub fn inner_body(&mut self, body: &[Literal], results: &[Term]) -> Planned<(Vec<Expr>, Vec<Step>)> {
-        self.nested_steps(true, |planner| planner.body(body).and_then(|()| planner.values(results)))
+        self.nested_steps(Nesting::NewScope, |planner| planner.body(body).and_then(|()| planner.values(results)))
     }
 
     pub fn descend(&mut self) {
@@ -174,7 +185,7 @@ impl<'p> Planner<'p> {
         }
         let replacements = literal.replacements.iter().map(|(target, value)| self.replacement(target, value));
         let replacements = replacements.collect::<Planned<_>>()?;
-        let ((), steps) = self.nested_steps(false, |planner| planner.statement(&literal.statement))?;
+        let ((), steps) = self.nested_steps(Nesting::SameScope, |planner| planner.statement(&literal.statement))?;
         self.steps.push(Step::With(replacements, steps));
         Ok(())
     }
@@ -201,7 +212,7 @@ impl<'p> Planner<'p> {
             }
             Statement::Every(each, body) => {
                 let collection = self.value(&each.collection)?;
-                let (iteration, steps) = self.nested_steps(true, |planner| {
+                let (iteration, steps) = self.nested_steps(Nesting::NewScope, |planner| {
                     let iteration = planner.iteration(collection, each)?;
                     planner.body(body).map(|()| iteration)
                 })?;
@@ -209,12 +220,7 @@ impl<'p> Planner<'p> {
             }
             Statement::Not(body) => Step::Not(self.inner_body(body, &[])?.1),
             Statement::NotOfOperands(negated) => {
-                let scope = self.scope;
-                let ((), steps) = self.nested_steps(true, |planner| {
-                    (planner.scope, planner.is_negated) = (scope, true);
-                    planner.statement(negated)
-                })?;
-                Step::Not(steps)
+                Step::Not(self.nested_steps(Nesting::Negation, |planner| planner.statement(negated))?.1)
             }
         };
         self.steps.push(step);

@@ -6,8 +6,6 @@ use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use hashbrown::HashSet;
-use std::collections::BTreeSet;
-
 use porteiro_core::syntax::names::Validity;
 use porteiro_core::syntax::text::{nearest, one_of, quote, suggest};
 use porteiro_core::value::{Field, Value, is_unknown_text};
@@ -140,12 +138,12 @@ pub struct Checker<'f> {
     pub platform: Platform,
     pub findings: &'f mut Findings,
     /// Those of a CRD that have compiled. One pattern, such as a quantity's, is often there hundreds of times.
-    pub valid_patterns: BTreeSet<String>,
+    pub valid_patterns: HashSet<String>,
 }
 
 impl<'f> Checker<'f> {
     pub fn new(platform: Platform, findings: &'f mut Findings) -> Self {
-        Checker { platform, findings, valid_patterns: BTreeSet::new() }
+        Checker { platform, findings, valid_patterns: HashSet::new() }
     }
 
     fn report(&mut self, rule: &'static Rule, field: Field<'_>, message: impl Into<String>) -> Added<'_> {

@@ -32,30 +32,39 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 /// `manifest` is as it is written.
 pub fn check_size(manifest: &Value<'_>, findings: &mut Findings) {
-    // No escape makes a byte more than six, so most objects need not be written out.
-    if least_length(manifest) * 12 < MAX_ANNOTATION_BYTES {
-        return;
-    }
-    let annotations = manifest.at(&["metadata", "annotations"]);
-    let json = manifest.to_string();
-    let escapes = 5 * json.bytes().filter(|byte| b"<>&".contains(byte)).count();
-    let recorded = annotations.get(LAST_APPLIED);
-    let others: usize =
-        annotations.entries().map(|(key, value)| key.len() + value.text().len()).sum::<usize>() - recorded.text().len();
-    let size = json.len() + escapes + LAST_APPLIED.len() + others
-        - recorded.as_str().map_or(0, |_| recorded.to_string().len());
-    let is_applied_otherwise = ["ServerSideApply=true", "Replace=true"]
-        .iter()
-        .any(|option| annotations.get("argocd.argoproj.io/sync-options").text().contains(option));
-    if size > MAX_ANNOTATION_BYTES && !is_applied_otherwise {
+    let options = manifest.at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"]).text();
+    let is_applied_otherwise = ["ServerSideApply=true", "Replace=true"].iter().any(|option| options.contains(option));
+    if !is_applied_otherwise && is_too_large(manifest) {
         let message = "the object is too large for the 256 KiB annotation of kubectl apply; use --server-side, or Argo CD's ServerSideApply=true";
         findings.add_at(&TOO_LARGE, FieldPath::of(&["metadata", "name"]), message).rests_on(Basis::Presence);
     }
 }
 
+fn is_too_large(manifest: &Value<'_>) -> bool {
+    let annotations = manifest.at(&["metadata", "annotations"]);
+    let recorded = annotations.get(LAST_APPLIED);
+    // No escape makes a byte more than six, so few objects need to be written out.
+    match least_length(manifest) {
+        least if least * 12 < MAX_ANNOTATION_BYTES => return false,
+        least if least - recorded.text().len() > MAX_ANNOTATION_BYTES => return true,
+        _ => {}
+    }
+    let json = manifest.to_string();
+    let escapes = 5 * json.bytes().filter(|byte| b"<>&".contains(byte)).count();
+    let others: usize =
+        annotations.entries().map(|(key, value)| key.len() + value.text().len()).sum::<usize>() - recorded.text().len();
+    let size = json.len() + escapes + LAST_APPLIED.len() + others
+        - recorded.as_str().map_or(0, |_| recorded.to_string().len());
+    size > MAX_ANNOTATION_BYTES
+}
+
 fn least_length(value: &Value<'_>) -> usize {
-    let keys: usize = value.entries().map(|(key, _)| key.len()).sum();
-    2 + value.text().len() + keys + value.children().map(least_length).sum::<usize>()
+    2 + match value {
+        Value::Str(text) => text.len(),
+        Value::List(items) => items.iter().map(least_length).sum(),
+        Value::Map(members) => members.iter().map(|(key, member)| key.len() + least_length(member)).sum(),
+        _ => 0,
+    }
 }
 
 pub(super) fn duplicate_keys(warner: &mut Warner<'_>, schema: &Schema, field: Field<'_>) {

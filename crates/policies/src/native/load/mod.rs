@@ -127,7 +127,6 @@ fn policy<B: Body>(name: &str, spec: Field<'_>, reader: &mut Reader<'_>) -> Poli
         param_kind,
         conditions,
         variables: scope.variables,
-        shared_slots: Vec::new(),
         predefined_variables: 0,
         ignores_failures: reader.choice(spec.field("failurePolicy"), &[("Fail", false), ("Ignore", true)]),
         bindings: Vec::new(),

@@ -116,36 +116,3 @@ fn a_secrets_data_stays_out_of_errors_and_out_of_messages_about_params() {
     assert_findings(&findings, &["deny expression", "deny ***"], policy);
     assert!(!described(&findings).concat().contains("HVudG"));
 }
-
-#[test]
-fn policies_share_only_the_variables_that_are_alike() {
-    let policy = |name: &str, first: &str| {
-        let fields = format!(
-            r#"variables: [{{name: first, expression: "{first}"}}, {{name: both, expression: "[variables.first, 1]"}}],
-               validations: [{{expression: 'false', messageExpression: "string(variables.both[0])", message: failed}}]"#
-        );
-        bound(VALIDATING, name, &fields, "")
-    };
-    // Too much work to be shared, and well within a policy's own limits.
-    let slow = "lists.range(100).map(a, lists.range(100)).size()";
-    let firsts = ["object.spec.replicas", "object.metadata.name", "request.operation", "object.spec.absent", slow];
-    let twice = firsts.iter().flat_map(|first| [first; 2]).enumerate();
-    let documents: Vec<_> = twice.flat_map(|(at, first)| policy(&format!("p{at}"), first)).collect();
-    let (object, mut findings) = (deployment(), Findings::default());
-    load(&documents).validate(&Request { origin: Origin::Live, ..create(&object) }, &known("[]"), &mut findings);
-    let messages: Vec<&str> = findings.list().iter().map(|finding| finding.message.as_str()).collect();
-    assert_eq!(messages, ["5", "5", "web", "web", "CREATE", "CREATE", "failed", "failed", "100", "100"]);
-}
-
-#[test]
-fn a_secret_in_a_shared_variable_is_masked() {
-    let fields = r#"variables: [{name: text, expression: "'is ' + object.stringData.key"}],
-        validations: [{expression: "variables.text == ''", messageExpression: variables.text}]"#;
-    let documents = [bound(VALIDATING, "a", fields, ""), bound(VALIDATING, "b", fields, "")].concat();
-    let object =
-        yaml("{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: shop}, stringData: {key: hunter2}}");
-    let mut findings = Findings::default();
-    load(&documents).validate(&create(&object), &known("[]"), &mut findings);
-    let messages: Vec<&str> = findings.list().iter().map(|finding| finding.message.as_str()).collect();
-    assert_eq!(messages, ["is ***", "is ***"]);
-}
