@@ -37,9 +37,11 @@ def require_same_verdicts(setup: Setup, bodies: list[Path]) -> None:
 
 
 def measure(setup: Setup) -> tuple[Samples, list[Goal]]:
-    pod, large, more = BENCH / "pod.json", setup.folder / "large.json", setup.folder / "more.yaml"
+    pod, large = BENCH / "pod.json", setup.folder / "large.json"
     large.write_text(workload.tenfold_pod())
-    more.write_text(workload.unrelated_policies(1000))
+    more = {"kinds": workload.unrelated_policies(1000), "namespaces": workload.other_teams_policies(1000)}
+    for others, policies in more.items():
+        (setup.folder / f"{others}.yaml").write_text(policies)
     require_same_verdicts(setup, [*(BENCH / request for request in REQUESTS), large])
 
     cpu: Samples = defaultdict(list)
@@ -55,9 +57,10 @@ def measure(setup: Setup) -> tuple[Samples, list[Goal]]:
                     cpu[name, request].append(used)
                     rates[name, request].append(rate)
                 other[name, "large"].append(server.load(large)[0])
-        with servers.porteiro(setup.binary, setup.folder, TEN_POLICIES, f"--policies={more}") as server:
-            server.load(pod)
-            other["porteiro", "more"].append(server.load(pod)[0])
+        for others in more:
+            with servers.porteiro(setup.binary, setup.folder, TEN_POLICIES, f"--policies={others}.yaml") as server:
+                server.load(pod)
+                other["porteiro", others].append(server.load(pod)[0])
     rate = max(rates["OPA", "pod.json"]) / 2
     for _ in range(setup.runs):
         for name in SERVERS:
@@ -79,7 +82,7 @@ def measure(setup: Setup) -> tuple[Samples, list[Goal]]:
     ]
     for key, label in {
         "large": "CPU a request, a Pod ten times as large (µs)",
-        "more": "CPU a request, with 1,000 more policies (µs)",
+        **{others: f"CPU a request, with 1,000 more policies for other {others} (µs)" for others in more},
         "p50": f"p50 at {rate:,.0f} requests a second (µs)",
         "p99": "p99 at that rate (µs)",
         "peak": "Peak memory at that rate (MiB)",
@@ -98,6 +101,9 @@ def measure(setup: Setup) -> tuple[Samples, list[Goal]]:
         Goal("CPU, `pod.json`, to the floor's", 1.8, ratio(ours, cpu["floor", "pod.json"])),
         Goal("p99 to OPA's", 0.2, ratio(other["porteiro", "p99"], other["OPA", "p99"])),
         Goal("Peak memory to OPA's", 0.5, ratio(other["porteiro", "peak"], other["OPA", "peak"])),
-        Goal("CPU with 1,000 more policies, to without", 1.1, ratio(other["porteiro", "more"], ours)),
+        *(
+            Goal(f"CPU with policies for other {others}, to without", 1.1, ratio(other["porteiro", others], ours))
+            for others in more
+        ),
         Goal("CPU for ten times the object, to once", 12, ratio(other["porteiro", "large"], ours)),
     ]

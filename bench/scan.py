@@ -79,7 +79,7 @@ def fill_namespace(name: str) -> None:
 
 def hundred_policies() -> str:
     ten = (BENCH / "policies.yaml").read_text()
-    return "".join(re.sub(r"(?m)^(  (?:name|policyName): \S+)$", rf"\1-{number}", ten) for number in range(10))
+    return "".join(workload.numbered(ten, number) for number in range(10))
 
 
 def install(folder: Path, address: str) -> None:

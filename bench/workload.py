@@ -31,15 +31,34 @@ def tenfold_pod() -> str:
     return json.dumps(large, separators=(",", ":"))
 
 
+def numbered(policies: str, number: int) -> str:
+    return re.sub(r"(?m)^(  (?:name|policyName): \S+)$", rf"\1-{number}", policies)
+
+
+def namespace_selector(name: str) -> Json:
+    return {"matchLabels": {"kubernetes.io/metadata.name": name}}
+
+
+def in_namespace(policies: str, name: str) -> str:
+    selection = json.dumps({"namespaceSelector": namespace_selector(name)})
+    return re.sub(r"(?m)^  policyName: .*$", rf"\g<0>\n  matchResources: {selection}", policies)
+
+
 def unrelated_policies(count: int) -> str:
     """Copies of the ten policies, for other kinds: half built in, half custom."""
     ten = (BENCH / "policies.yaml").read_text()
     copies = []
     for number in range(count // 10):
-        text = re.sub(r"(?m)^(  (?:name|policyName): \S+)$", rf"\1-{number}", ten)
+        text = numbered(ten, number)
         first, second = ("configmaps", "daemonsets") if number % 2 else (f"widgets{number}", f"gadgets{number}")
         copies.append(text.replace("[pods]", f"[{first}]").replace("[deployments]", f"[{second}]"))
     return "".join(copies)
+
+
+def other_teams_policies(count: int) -> str:
+    """Copies of the ten policies, each ten bound to a namespace of its own."""
+    ten = (BENCH / "policies.yaml").read_text()
+    return "".join(in_namespace(numbered(ten, number), f"team-{number}") for number in range(count // 10))
 
 
 def as_written(name: str) -> Json:

@@ -43,27 +43,18 @@ def kubectl(line: str, stdin: str = "") -> None:
     subprocess.run(["kubectl", *line.split()], input=stdin, text=True, check=True, stdout=subprocess.DEVNULL)
 
 
-def selector(namespace: str) -> Json:
-    return {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
-
-
 def register_webhook(url: str, folder: Path) -> None:
     webhook = {
         "name": "bench.porteiro.example.com",
         "clientConfig": {"url": url, "caBundle": base64.b64encode((folder / "tls.crt").read_bytes()).decode()},
         "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
-        "namespaceSelector": selector("webhook"),
+        "namespaceSelector": workload.namespace_selector("webhook"),
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
         "timeoutSeconds": 1,
     }
     kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
     kubectl("apply -f -", json.dumps({**kind, "metadata": {"name": "bench"}, "webhooks": [webhook]}))
-
-
-def apply_native_policies() -> None:
-    selection = rf"\g<0>\n  matchResources: {json.dumps({'namespaceSelector': selector('native')})}"
-    kubectl("apply -f -", re.sub(r"(?m)^  policyName: .*$", selection, (BENCH / "policies.yaml").read_text()))
 
 
 class Writer:
@@ -164,7 +155,7 @@ def main() -> None:
     for namespace in NAMESPACES.values():
         kubectl(f"create namespace {namespace}")
         kubectl(f"create serviceaccount checkout --namespace {namespace}")
-    apply_native_policies()
+    kubectl("apply -f -", workload.in_namespace((BENCH / "policies.yaml").read_text(), "native"))
     writer = Writer(Path(os.environ["TEST_CLUSTER"]))
     with tempfile.TemporaryDirectory(prefix="porteiro-bench") as name:
         folder = Path(name)

@@ -168,6 +168,19 @@ impl Selector {
         self.0.iter().any(|(key, requirement)| key == NAME_LABEL && !selector::matches(requirement, labels))
     }
 
+    /// The names of which a Namespace must have one, if the selector lists them.
+    pub fn required_names(&self) -> Option<Vec<&str>> {
+        self.0.iter().filter(|(key, _)| key == NAME_LABEL).find_map(|(_, requirement)| {
+            match requirement.get("matchExpressions").items() {
+                [] => Some(vec![requirement.at(&["matchLabels", NAME_LABEL]).text()]),
+                [expression, ..] if expression.get("operator").text() == "In" => {
+                    Some(expression.get("values").items().iter().map(Value::text).collect())
+                }
+                _ => None,
+            }
+        })
+    }
+
     pub fn needs_more_than_name(&self) -> bool {
         self.0.iter().any(|(key, _)| key != NAME_LABEL)
     }

@@ -149,6 +149,37 @@ fn only_policies_for_the_resource_are_looked_at() {
     let native = Native::new(Platform::default(), CATALOG.clone());
     let policies = Policies::<Validating>::new(load::policies(&native, &documents, &mut Vec::new()));
     let object = deployment();
-    let names: Vec<_> = policies.candidates(create(&object).resource).map(|policy| &policy.common.name).collect();
+    let names: Vec<_> = policies.candidates(create(&object).resource, None).map(|policy| &policy.common.name).collect();
     assert_eq!(names, ["a", "c"]);
+}
+
+#[test]
+fn policies_for_other_namespaces_are_not_looked_at() {
+    let by_name = |operator: &str, names: &str| {
+        format!(
+            "namespaceSelector: {{matchExpressions: [{{key: kubernetes.io/metadata.name, operator: {operator}, values: [{names}]}}]}}"
+        )
+    };
+    let bound_to = |name, selector: &str| bound(VALIDATING, name, REFUSE, &format!("matchResources: {{{selector}}}"));
+    let constrained = format!("{REFUSE}, matchConstraints: {{{}, {}}}", rules("'*'"), by_name("In", "bank"));
+    let mut documents = [
+        bound_to("a", "namespaceSelector: {matchLabels: {env: prod, kubernetes.io/metadata.name: bank}}"),
+        bound_to("b", &by_name("NotIn", "bank")),
+        bound_to("c", &by_name("In", "bank, shop")),
+        bound(VALIDATING, "d", &constrained, ""),
+        bound_to("e", &by_name("In", "bank")),
+    ]
+    .concat();
+    let [_, mut second_binding] = bound_to("e", "namespaceSelector: {matchLabels: {env: prod}}");
+    second_binding.set("metadata", yaml("{name: second}"));
+    documents.push(second_binding);
+
+    let native = Native::new(Platform::default(), CATALOG.clone());
+    let documents: Vec<_> = documents.iter().collect();
+    let policies = Policies::<Validating>::new(load::policies(&native, &documents, &mut Vec::new()));
+    let object = deployment();
+    let names = |namespace| -> String {
+        policies.candidates(create(&object).resource, namespace).map(|policy| policy.common.name.as_str()).collect()
+    };
+    assert_eq!([Some("shop"), Some("bank"), Some("other"), None].map(names), ["bce", "abcde", "be", "abcde"]);
 }
