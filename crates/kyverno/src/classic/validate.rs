@@ -174,6 +174,10 @@ impl<'a> Tester<'_, 'a> {
     }
 
     fn failure(&mut self, path: FieldPath, mut details: Vec<String>, default_message: &str) -> Status {
+        // Only the second run, which follows secrets, words the failure.
+        if self.scope.taint.is_none() {
+            return Status::failed(path, String::new());
+        }
         details.insert(0, self.validation.message.fill_message(self.scope));
         let parts: Vec<&str> = details.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
         Status::failed(path, if parts.is_empty() { default_message.to_owned() } else { parts.join("; ") })

@@ -108,10 +108,11 @@ impl<'a> Matcher<'_, 'a> {
         if let (1, Some((Val::Str(key), pattern))) = (pattern.len(), pattern.entry(0)) {
             return self.member(map, key, pattern, has_wild_keys);
         }
-        let (guards, others): (Vec<_>, Vec<_>) =
-            values::members(pattern).into_iter().partition(|(key, _)| GUARDS.contains(&Anchor::of(key).0));
+        let members = values::members(pattern);
+        let is_guard = |key: &str| GUARDS.contains(&Anchor::of(key).0);
+        let mut guards = members.iter().copied().filter(|(key, _)| is_guard(key)).peekable();
         // A condition beside them skips the other keys. One inside another anchor does so only if no anchor holds.
-        let mut outcome = if guards.is_empty() { Match::Yes } else { Match::Skipped };
+        let mut outcome = if guards.peek().is_none() { Match::Yes } else { Match::Skipped };
         for (key, pattern) in guards {
             match self.member(map, key, pattern, has_wild_keys)? {
                 Match::Yes => outcome = Match::Yes,
@@ -124,7 +125,7 @@ impl<'a> Matcher<'_, 'a> {
         }
         // What may skip the rule goes before what may fail it.
         let (mut may_skip, mut rest) = (Vec::new(), Vec::new());
-        for (key, pattern) in others {
+        for (key, pattern) in members.into_iter().filter(|(key, _)| !is_guard(key)) {
             let can_skip = Anchor::of(key).0 == Anchor::Global
                 || anchor::holds_any(self.scope.meter(), pattern, &GUARDS_AND_GLOBAL)?;
             if can_skip { &mut may_skip } else { &mut rest }.push((key, pattern));
