@@ -152,6 +152,8 @@ def main() -> None:
     args = parser.parse_args()
     if "TEST_CLUSTER" not in os.environ:
         sys.exit("run this under tools/with-cluster")
+    # It is meant for the API server, and kubectl would log it at each call.
+    os.environ.pop("DISABLE_HTTP2", None)
     for namespace in NAMESPACES.values():
         kubectl(f"create namespace {namespace}")
         kubectl(f"create serviceaccount checkout --namespace {namespace}")
