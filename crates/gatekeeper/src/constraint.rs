@@ -17,7 +17,7 @@ pub struct Constraint {
     pub template: Arc<Template>,
     /// The whole document, with its parameters' defaults.
     pub document: Value<'static>,
-    /// Those in `document`, by their addresses. So that must not be changed or replaced by a copy.
+    /// Those in `document`, by their addresses. So `document` must not be changed, or replaced by a copy.
     pub secrets: Arc<SecretTexts>,
     pub criteria: Criteria,
     pub actions: Actions,

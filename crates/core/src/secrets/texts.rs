@@ -14,7 +14,7 @@ use crate::value::Value;
 #[derive(Default)]
 pub struct SecretTexts {
     addresses: HashSet<usize>,
-    /// Those of other objects. None is empty.
+    /// Those of other objects. Empty ones are left out.
     included: Vec<Arc<SecretTexts>>,
     /// A number has no address, so there is no telling where it goes.
     pub has_numbers: bool,

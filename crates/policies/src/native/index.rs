@@ -22,7 +22,7 @@ pub struct Policies<Body> {
 #[derive(Default)]
 struct Positions {
     all: Vec<usize>,
-    /// Those of `all` that only select namespaces by name, under each name.
+    /// Those of `all` that apply only in namespaces that they name, under each name.
     by_namespace: HashMap<String, Vec<usize>>,
     /// The rest of `all`.
     in_any_namespace: Vec<usize>,

@@ -65,10 +65,13 @@ impl<'r> Evaluation<'r> {
         if is_exempt(request.resource.group, request.resource.name) {
             return;
         }
-        // A trace also says why the other namespaces' policies do not apply.
         let is_namespaced = !request.namespace.is_empty() && !request.is_about_namespace();
+        // A trace also says why the other namespaces' policies do not apply.
         let namespace = (is_namespaced && self.trace.is_none()).then_some(request.namespace);
         for policy in policies.candidates(request.resource, namespace) {
+            if self.context.is_cancelled() {
+                return;
+            }
             let matched = policy.common.constraints.matches(request, catalog);
             if matches!(matched, Match::No(_)) {
                 continue;
@@ -92,9 +95,6 @@ impl<'r> Evaluation<'r> {
                         Some(binding).filter(|own| !own.criteria.namespaces.is_empty()),
                     );
                     continue;
-                }
-                if self.context.is_cancelled() {
-                    return;
                 }
                 if let Match::As(wanted) = matched {
                     if !self.is_the_same_in(wanted.version) {

@@ -43,9 +43,10 @@ pub fn check_size(manifest: &Value<'_>, findings: &mut Findings) {
 fn is_too_large(manifest: &Value<'_>) -> bool {
     let annotations = manifest.at(&["metadata", "annotations"]);
     let recorded = annotations.get(LAST_APPLIED);
-    // No escape makes a byte more than six, so few objects need to be written out.
     match least_length(manifest) {
+        // No escape makes a byte more than six, and the annotations count twice.
         least if least * 12 < MAX_ANNOTATION_BYTES => return false,
+        // Too large without any escape.
         least if least - recorded.text().len() > MAX_ANNOTATION_BYTES => return true,
         _ => {}
     }
