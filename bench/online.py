@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import time
 from collections import defaultdict
@@ -24,7 +23,7 @@ def serving(name: str, setup: Setup) -> AbstractContextManager[Server]:
 
 
 def require_same_verdicts(setup: Setup, bodies: list[Path]) -> None:
-    messages = re.findall(r"(?m)^ +message: (.+)$", (BENCH / "policies.yaml").read_text())
+    messages = workload.policy_messages()
 
     def verdict(server: Server, body: Path) -> tuple[bool, list[str]]:
         answer = server.ask(body)

@@ -19,8 +19,6 @@ from measure import BENCH, Goal, Setup, print_table, ratio, spread
 from servers import REQUESTS, Starter
 from workload import Json
 
-SERVERS = ["porteiro", "OPA"]
-
 # Its Rego gives an error for a container with two different probes, and OPA then gives no answer at all.
 LEFT_OUT = "K8sPSPHostProbesLifecycle"
 
@@ -122,8 +120,8 @@ def measure(setup: Setup, library: Path) -> list[Goal]:
         for request, count in zip(REQUESTS, violations, strict=True)
     }
     labels["peak"] = "Peak memory (MiB)"
-    rows = ([label, *(spread(samples[name, key]) for name in SERVERS)] for key, label in labels.items())
-    print_table([f"{len(tests)} templates", *SERVERS], rows)
+    rows = ([label, *(spread(samples[name, key]) for name in starters(setup))] for key, label in labels.items())
+    print_table([f"{len(tests)} templates", *starters(setup)], rows)
 
     def to_opas(key: str) -> float:
         return ratio(samples["porteiro", key], samples["OPA", key])

@@ -31,6 +31,11 @@ def tenfold_pod() -> str:
     return json.dumps(large, separators=(",", ":"))
 
 
+def policy_messages() -> list[str]:
+    """Those of the ten policies."""
+    return re.findall(r"(?m)^ +message: (.+)$", (BENCH / "policies.yaml").read_text())
+
+
 def numbered(policies: str, number: int) -> str:
     return re.sub(r"(?m)^(  (?:name|policyName): \S+)$", rf"\1-{number}", policies)
 

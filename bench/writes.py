@@ -15,7 +15,6 @@ import http.client
 import itertools
 import json
 import os
-import re
 import socket
 import ssl
 import statistics
@@ -102,7 +101,7 @@ def require_http1(writer: Writer, folder: Path) -> None:
 
 def require_same_verdicts(writer: Writer) -> None:
     """Waits for the policies to take effect. The API server names one policy that denies, and porteiro all three."""
-    messages = re.findall(r"(?m)^ +message: (.+)$", (BENCH / "policies.yaml").read_text())
+    messages = workload.policy_messages()
 
     def denials(request: str, namespace: str) -> set[str]:
         status, answer = writer.create(manifest(request), namespace, "?dryRun=All")
